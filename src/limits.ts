@@ -1,0 +1,41 @@
+import { ServiceError } from "./errors.js";
+
+export const KiB = 1024;
+export const MiB = 1024 * KiB;
+
+/** Every fixed limit that a user can meet. Raising one is safe; lowering one breaks callers. */
+export const LIMITS = {
+  // Nine ids must fit in one PostgreSQL index entry of 2,704 bytes.
+  idBytes: 255,
+  futureWindows: 1_000,
+  itemAttributesBytes: 64 * KiB,
+  itemAttributesDepth: 32,
+  eventBytes: MiB,
+  gzipRatio: 500,
+
+  requestBytes: 16 * MiB,
+  readerRequestBytes: MiB,
+  eventsPerRequest: 10_000,
+  variablesDepth: 128,
+  listItems: 1_000,
+  pageItems: 1_000,
+  snapshotRecords: 10_000,
+
+  documentTokens: 50_000,
+  documentSelections: 2_000,
+  documentDepth: 10,
+  documentAliases: 100,
+  documentRows: 10_000,
+
+  operationsPerSocket: 200,
+  queuedEvents: 50_000,
+  queuedBytes: 64 * MiB,
+} as const;
+
+export function limitExceeded(what: string, limit: number): ServiceError {
+  return new ServiceError("LIMIT_EXCEEDED", `The limit for ${what} is ${limit}.`);
+}
+
+export function checkLimit(what: string, actual: number, limit: number): void {
+  if (actual > limit) throw limitExceeded(what, limit);
+}

@@ -1,0 +1,26 @@
+import { ServiceError } from "./errors.js";
+
+export const ROLES = ["read", "ingest", "admin"] as const;
+export type Role = (typeof ROLES)[number];
+
+export interface Caller {
+  roles: readonly Role[];
+  /** True where no key or token was checked. */
+  anonymous: boolean;
+  /** When the caller's token expires, in milliseconds since the epoch. */
+  expiresAt?: number;
+  /** Why the caller lacks a role, where no credential would help. */
+  restriction?: string;
+}
+
+export function hasRole(caller: Caller, role: Role): boolean {
+  return caller.roles.includes(role) || caller.roles.includes("admin");
+}
+
+export function requireRole(caller: Caller, role: Role): void {
+  if (hasRole(caller, role)) return;
+  if (caller.restriction) throw new ServiceError("FORBIDDEN", caller.restriction);
+  throw caller.anonymous
+    ? new ServiceError("UNAUTHENTICATED", `This needs a key or token with the ${role} role.`)
+    : new ServiceError("FORBIDDEN", `This needs the ${role} role, which your credential lacks.`);
+}
