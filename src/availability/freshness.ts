@@ -1,0 +1,47 @@
+/**
+ * The freshness rule: of all the updates for one record, the one with the highest rank holds.
+ *
+ * A later computeTs ranks higher. At an equal computeTs the lower sellable quantity does, because
+ * overselling is the worse mistake. A digest of the windows settles what is left, so the winner
+ * never depends on the order of arrival. An event's `time` plays no part.
+ */
+import { hash } from "node:crypto";
+import { fromSortable, SORTABLE_LENGTH, type Timestamp, toSortable } from "./timestamp.js";
+
+/** ASCII that sorts alike here and in PostgreSQL. A storage format. */
+export type Rank = string & { readonly brand: "Rank" };
+
+export type Verdict = "ACCEPTED" | "STALE" | "DUPLICATE";
+
+export function judge(incoming: Rank, stored: Rank | null): Verdict {
+  if (stored === null || incoming > stored) return "ACCEPTED";
+  return incoming === stored ? "DUPLICATE" : "STALE";
+}
+
+export function rankOf(computeTs: Timestamp, sellable: number, encodedWindows: string): Rank {
+  const digest = hash("sha256", encodedWindows, "base64url").slice(0, 22);
+  return `${toSortable(computeTs)}${descending(sellable)}${digest}` as Rank;
+}
+
+export function computeTsOf(rank: Rank): Timestamp {
+  return fromSortable(rank.slice(0, SORTABLE_LENGTH));
+}
+
+export function sellableQuantityOf(rank: Rank): number {
+  double.write(rank.slice(SORTABLE_LENGTH, SORTABLE_LENGTH + 16), "hex");
+  return invert(double).readDoubleBE();
+}
+
+const double = Buffer.alloc(8);
+
+/** Doubles from zero up sort as their bytes do, so the inverted bytes sort the other way. */
+function descending(quantity: number): string {
+  double.writeDoubleBE(quantity);
+  return invert(double).toString("hex");
+}
+
+function invert(bytes: Buffer): Buffer {
+  bytes.writeInt32BE(~bytes.readInt32BE(0), 0);
+  bytes.writeInt32BE(~bytes.readInt32BE(4), 4);
+  return bytes;
+}

@@ -1,0 +1,93 @@
+import { LIMITS } from "../limits.js";
+
+export const SCOPES = ["NODE", "NETWORK"] as const;
+export type Scope = (typeof SCOPES)[number];
+
+/** The parts of a key that may be unset, which is the empty string. */
+export const QUALIFIERS = [
+  "unitOfMeasure",
+  "productClass",
+  "segmentType",
+  "segment",
+  "tenantId",
+] as const;
+export type Qualifier = (typeof QUALIFIERS)[number];
+
+/** What makes one record distinct from another. */
+export interface Key extends Record<Qualifier, string> {
+  scope: Scope;
+  productId: string;
+  /** A ship node or a distribution group, as the scope says. */
+  location: string;
+  deliveryMethod: string;
+}
+
+/** The order of an encoded key's parts, and so of pages. A storage format. */
+export const KEY_PARTS = [
+  "scope",
+  "productId",
+  "location",
+  "deliveryMethod",
+  ...QUALIFIERS,
+] as const;
+
+/** Sorts below every character that an id may hold, so encoded keys sort part by part. */
+export const KEY_SEPARATOR = "\x1f";
+
+export function encodeKey(key: Key): string {
+  return KEY_PARTS.map((part) => key[part]).join(KEY_SEPARATOR);
+}
+
+export function decodeKey(encoded: string): Key {
+  const [
+    scope,
+    productId = "",
+    location = "",
+    deliveryMethod = "",
+    unitOfMeasure = "",
+    productClass = "",
+    segmentType = "",
+    segment = "",
+    tenantId = "",
+  ] = encoded.split(KEY_SEPARATOR);
+  return {
+    scope: scope as Scope,
+    productId,
+    location,
+    deliveryMethod,
+    unitOfMeasure,
+    productClass,
+    segmentType,
+    segment,
+    tenantId,
+  };
+}
+
+/** A record's public id, which is also the cursor of a page that ends on it. */
+export function availabilityId(encodedKey: string): string {
+  return Buffer.from(encodedKey).toString("base64url");
+}
+
+/** The encoded key behind an id, or null where the text is not an id. */
+export function parseAvailabilityId(id: string): string | null {
+  const encoded = Buffer.from(id, "base64url").toString();
+  const parts = encoded.split(KEY_SEPARATOR);
+  const wellFormed = parts.length === KEY_PARTS.length && parts.every((part) => !idProblem(part));
+  return wellFormed && availabilityId(encoded) === id ? encoded : null;
+}
+
+export function normaliseId(text: string): string {
+  return text.trim();
+}
+
+export function normaliseDeliveryMethod(text: string): string {
+  return normaliseId(text).toUpperCase();
+}
+
+const UNSTORABLE = /[\p{Cc}\p{Surrogate}]/u;
+
+/** What an id must be, where this one cannot be stored. */
+export function idProblem(id: string): string | null {
+  if (Buffer.byteLength(id) > LIMITS.idBytes) return `at most ${LIMITS.idBytes} bytes long`;
+  return UNSTORABLE.test(id) ? "text without control characters or lone surrogates" : null;
+}

@@ -1,0 +1,102 @@
+import { idProblem, normaliseId } from "../availability/key.js";
+import { parseTimestamp, type Timestamp } from "../availability/timestamp.js";
+import { quote } from "../errors.js";
+import { isObject, type JsonObject } from "./json.js";
+
+/** Makes one event INVALID. Its message is the reason. */
+export class InvalidEvent extends Error {}
+
+const PLAIN_NUMBER = /^[+-]?(\d+(\.\d*)?|\.\d+)$/;
+const MAX_INT = 2 ** 31 - 1;
+
+/**
+ * Reads typed values from one object of an event. Missing, null and "" are all null, and any other
+ * value of the wrong kind is an InvalidEvent that names the field and the value.
+ */
+export class Fields {
+  constructor(
+    private readonly values: JsonObject,
+    private readonly path = "",
+  ) {}
+
+  private static of(value: unknown, path: string): Fields {
+    if (isObject(value)) return new Fields(value, `${path}.`);
+    throw new InvalidEvent(`${path} must be an object, but is ${quote(value)}`);
+  }
+
+  missing(name: string): never {
+    const value = this.values[name];
+    const found = value === undefined ? "missing" : quote(value);
+    throw new InvalidEvent(`${this.path}${name} is required, but is ${found}`);
+  }
+
+  wrong(name: string, expected: string): never {
+    const found = quote(this.values[name]);
+    throw new InvalidEvent(`${this.path}${name} must be ${expected}, but is ${found}`);
+  }
+
+  any(name: string): unknown {
+    return this.values[name] ?? null;
+  }
+
+  object(name: string): Fields {
+    return Fields.of(this.given(name) ?? this.missing(name), this.path + name);
+  }
+
+  objects(name: string, most: number): Fields[] {
+    const value = this.given(name) ?? [];
+    if (!Array.isArray(value)) this.wrong(name, "an array");
+    if (value.length > most) {
+      throw new InvalidEvent(
+        `${this.path}${name} must hold at most ${most} items, but holds ${value.length}`,
+      );
+    }
+    return value.map((item, index) => Fields.of(item, `${this.path}${name}[${index}]`));
+  }
+
+  id(name: string, normalise: (text: string) => string = normaliseId): string | null {
+    const value = this.given(name);
+    if (value === null) return null;
+    // A larger number has already lost digits to JSON's doubles.
+    if (Number.isSafeInteger(value)) return String(value);
+    if (typeof value !== "string") this.wrong(name, "a string, or a whole number below 2^53");
+    const id = normalise(value);
+    const problem = idProblem(id);
+    return problem ? this.wrong(name, problem) : id;
+  }
+
+  timestamp(name: string): Timestamp | null {
+    const value = this.given(name);
+    if (value === null) return null;
+    const parsed = parseTimestamp(typeof value === "string" ? value : "");
+    return typeof parsed === "string" ? parsed : this.wrong(name, parsed.expected);
+  }
+
+  quantity(name: string): number | null {
+    const value = this.given(name);
+    if (value === null) return null;
+    const isPlain = typeof value === "string" && PLAIN_NUMBER.test(value.trim());
+    const quantity = isPlain ? Number(value) : value;
+    if (typeof quantity !== "number") this.wrong(name, 'a number such as 2.5 or "2.5"');
+    if (!(Math.abs(quantity) <= Number.MAX_SAFE_INTEGER)) this.wrong(name, "within ±2^53");
+    return quantity;
+  }
+
+  integer(name: string): number | null {
+    const value = this.quantity(name);
+    if (value === null || (Number.isInteger(value) && Math.abs(value) <= MAX_INT)) return value;
+    return this.wrong(name, "a 32-bit whole number");
+  }
+
+  boolean(name: string): boolean | null {
+    const value = this.given(name);
+    if (value === null || typeof value === "boolean") return value;
+    if (value === "true" || value === "false") return value === "true";
+    return this.wrong(name, "true or false");
+  }
+
+  private given(name: string): unknown {
+    const value = this.values[name] ?? null;
+    return typeof value === "string" && value.trim() === "" ? null : value;
+  }
+}

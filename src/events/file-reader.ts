@@ -1,0 +1,64 @@
+import { KiB } from "../limits.js";
+import { DamagedFile, gunzipped } from "./gzip.js";
+import { isObject } from "./json.js";
+import { describeFormat } from "./not-events.js";
+import { type FileEvent, Splitter } from "./splitter.js";
+
+export type { FileEvent };
+
+/** A file that starts with this much else than JSON objects is taken not to hold events. */
+const MOST_LEADING_ITEMS = 1_000;
+const MOST_LEADING_BYTES = 8_192 * KiB;
+const HEAD_BYTES = 4 * KiB;
+
+/**
+ * The one reader of event files. Yields events as their bytes arrive. What is wrong with the
+ * content comes as events with a `problem`: it throws only where the source does.
+ */
+export async function* readEventFile(source: AsyncIterable<Buffer>): AsyncGenerator<FileEvent[]> {
+  const splitter = new Splitter();
+  let head: Buffer = Buffer.alloc(0);
+  let line = 1;
+  // Held back until an object shows that this is a file of events at all.
+  let leading: FileEvent[] | null = [];
+
+  const release = (events: FileEvent[]): FileEvent[] => {
+    line = events.at(-1)?.line ?? line;
+    if (!leading) return events;
+    const all = leading.concat(events);
+    leading = events.some(({ value }) => isObject(value)) ? null : all;
+    return leading ? [] : all;
+  };
+
+  let damage: FileEvent[] = [];
+  try {
+    for await (const chunk of gunzipped(source)) {
+      if (head.length < HEAD_BYTES) head = Buffer.concat([head, chunk.subarray(0, HEAD_BYTES)]);
+      yield release(splitter.write(chunk));
+      if (leading && isTooMuch(leading)) return yield [notEvents(head, leading)];
+    }
+    yield release(splitter.end());
+  } catch (error) {
+    if (!(error instanceof DamagedFile)) throw error;
+    const problem = `${error.message}, so the file is read no further`;
+    damage = [{ problem, body: Buffer.alloc(0), line, unfinished: error.unfinished }];
+  }
+  const isOneBadEvent = leading?.length === 1 && !describeFormat(head);
+  if (leading?.length) yield isOneBadEvent ? leading : [notEvents(head, leading)];
+  yield damage;
+}
+
+function isTooMuch(items: FileEvent[]): boolean {
+  const bytes = items.reduce((sum, { body }) => sum + body.length, 0);
+  return items.length > MOST_LEADING_ITEMS || bytes > MOST_LEADING_BYTES;
+}
+
+function notEvents(head: Buffer, [first]: FileEvent[]): FileEvent {
+  const format = describeFormat(head);
+  const cause = format ? `it is ${format}` : (first?.problem ?? "its values are not JSON objects");
+  return {
+    problem: `the file holds no events: ${cause}`,
+    body: head.subarray(0, HEAD_BYTES),
+    line: 1,
+  };
+}

@@ -1,0 +1,64 @@
+import { KiB, LIMITS } from "../limits.js";
+import { isObject } from "./json.js";
+import { describeFormat } from "./not-events.js";
+import { decodeJson, type RawEvent } from "./raw-event.js";
+import { Splitter } from "./splitter.js";
+
+export interface Message {
+  events: RawEvent[];
+  /** Set where the body is not JSON at all. There are then no events. */
+  problem?: string;
+}
+
+const CHUNK_BYTES = 64 * KiB;
+
+/**
+ * Reads a webhook's body or a Kafka message: one event, an array, or JSON lines. `attribute` gives
+ * the CloudEvents headers, which in binary mode hold all of the event but its `data`.
+ * Stops a little past the limit of events in a request.
+ */
+export function readMessage(
+  body: Buffer,
+  attribute: (name: string) => string | undefined,
+): Message {
+  const splitter = new Splitter();
+  const events: RawEvent[] = [];
+  for (
+    let at = 0;
+    at < body.length && events.length <= LIMITS.eventsPerRequest;
+    at += CHUNK_BYTES
+  ) {
+    events.push(...splitter.write(body.subarray(at, at + CHUNK_BYTES)));
+  }
+  events.push(...splitter.end());
+
+  if (!events.some(({ problem }) => !problem)) {
+    const { problem } = decodeJson(body);
+    const format = describeFormat(body);
+    if (problem) return { events: [], problem: format ?? problem };
+  }
+  const type = attribute("type");
+  if (type === undefined) return { events };
+
+  const envelope = {
+    type,
+    id: attribute("id"),
+    time: attribute("time"),
+    source: attribute("source"),
+  };
+  return { events: events.map((event) => (isData(event) ? wrap(envelope, event) : event)) };
+}
+
+/** Some producers set the headers on a whole event too. */
+function isData({ value }: RawEvent): boolean {
+  return isObject(value) && !isObject(value.data);
+}
+
+/** A dead letter keeps the structured form, so that it can be replayed without the headers. */
+function wrap(envelope: object, { value, body = Buffer.alloc(0) }: RawEvent): RawEvent {
+  const opening = `${JSON.stringify(envelope).slice(0, -1)},"data":`;
+  return {
+    value: { ...envelope, data: value },
+    body: Buffer.concat([Buffer.from(opening), body, Buffer.from("}")]),
+  };
+}

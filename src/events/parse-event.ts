@@ -1,0 +1,132 @@
+import { type Key, normaliseDeliveryMethod, type Scope } from "../availability/key.js";
+import type { Update } from "../availability/record.js";
+import { type Timestamp, toSortable } from "../availability/timestamp.js";
+import type { Window } from "../availability/window.js";
+import { quote } from "../errors.js";
+import { LIMITS } from "../limits.js";
+import { Fields, InvalidEvent } from "./fields.js";
+import { isObject, type JsonObject, nestsDeeperThan } from "./json.js";
+
+/** An event that never reaches the freshness rule. */
+export interface SetAside {
+  outcome: "IGNORED" | "INVALID";
+  eventId: string | null;
+  reason: string;
+}
+
+const SCOPE_OF_TYPE = new Map<string, Scope>([
+  ["productAvailability.v2", "NODE"],
+  ["productAvailabilitySnapshot.v2", "NODE"],
+  ["dgAvailabilityChange.v2", "NETWORK"],
+  ["dgAvailabilitySnapshot.v2", "NETWORK"],
+]);
+
+const IGNORED_TYPES = new Set([
+  "supplyChange.v2",
+  "availableSupplyChange.v2",
+  "availableSupplySnapshot.v2",
+  "supplySnapshot",
+  "demandChange",
+  "demandSnapshot",
+]);
+
+/**
+ * Turns an event into an update. It refuses whatever PostgreSQL would, because the event shares a
+ * transaction with others. A computeTs past `latestComputeTs` would freeze its record.
+ */
+export function parseEvent(value: unknown, latestComputeTs: Timestamp): Update | SetAside {
+  let eventId: string | null = null;
+  try {
+    if (!isObject(value))
+      throw new InvalidEvent(`an event must be an object, but is ${quote(value)}`);
+    const event = new Fields(value);
+    eventId = event.id("id");
+    if (isV1Batch(value)) {
+      throw new InvalidEvent("the v1 eventbatch envelope is not supported: send v2 events");
+    }
+    const type = event.id("type") ?? event.missing("type");
+    if (IGNORED_TYPES.has(type)) {
+      return {
+        outcome: "IGNORED",
+        eventId,
+        reason: `type ${quote(type)} is not about availability`,
+      };
+    }
+    const scope =
+      SCOPE_OF_TYPE.get(type) ??
+      event.wrong("type", `one of ${[...SCOPE_OF_TYPE.keys()].join(", ")}`);
+    const data = event.object("data");
+    return {
+      key: readKey(data, scope),
+      computeTs: readComputeTs(data, latestComputeTs),
+      eventId,
+      eventTime: event.timestamp("time"),
+      currentAvailability: readWindow(data.object("currentAvailability")),
+      futureAvailability: data.objects("futureAvailability", LIMITS.futureWindows).map(readWindow),
+      itemAttributes: readItemAttributes(data),
+    };
+  } catch (error) {
+    if (!(error instanceof InvalidEvent)) throw error;
+    return { outcome: "INVALID", eventId, reason: error.message };
+  }
+}
+
+function isV1Batch(event: JsonObject): boolean {
+  return typeof event.type === "string"
+    ? /eventbatch/i.test(event.type)
+    : Object.keys(event).some((name) => /eventbatch/i.test(name));
+}
+
+function readKey(data: Fields, scope: Scope): Key {
+  return {
+    scope,
+    productId: data.id("productId") ?? data.missing("productId"),
+    location:
+      scope === "NODE"
+        ? (data.id("shipNode") ?? data.missing("shipNode"))
+        : (data.id("distributionGroupId") ??
+          data.id("distributionGroup") ??
+          data.missing("distributionGroupId")),
+    deliveryMethod:
+      data.id("deliveryMethod", normaliseDeliveryMethod) ?? data.missing("deliveryMethod"),
+    unitOfMeasure: data.id("unitOfMeasure") ?? "",
+    productClass: data.id("productClass") ?? "",
+    segmentType: data.id("segmentType") ?? "",
+    segment: data.id("segment") ?? "",
+    tenantId: data.id("tenantId") ?? "",
+  };
+}
+
+function readComputeTs(data: Fields, latest: Timestamp): Timestamp {
+  const computeTs = data.timestamp("computeTs") ?? data.missing("computeTs");
+  if (toSortable(computeTs) <= toSortable(latest)) return computeTs;
+  return data.wrong("computeTs", `no further in the future than ${latest}`);
+}
+
+function readWindow(window: Fields): Window {
+  return {
+    fromTs: window.timestamp("fromTs"),
+    toTs: window.timestamp("toTs"),
+    availableQuantity: window.quantity("availableQuantity") ?? window.missing("availableQuantity"),
+    fulfillmentAllowed: window.boolean("fulfillmentAllowed") ?? true,
+    thresholdLevel: window.integer("thresholdLevel"),
+    supplyQuantity: window.quantity("supplyQuantity"),
+    demandQuantity: window.quantity("demandQuantity"),
+    reservedQuantity: window.quantity("reservedQuantity"),
+    consumedSafetyQuantity: window.quantity("consumedSafetyQuantity"),
+    shortageQuantity: window.quantity("shortageQuantity"),
+    demandShortage: window.quantity("demandShortage"),
+    reservationShortage: window.quantity("reservationShortage"),
+    safetyShortage: window.quantity("safetyShortage"),
+  };
+}
+
+function readItemAttributes(data: Fields): unknown {
+  const attributes = data.any("itemAttributes");
+  if (attributes === null) return null;
+  const { itemAttributesDepth: depth, itemAttributesBytes: bytes } = LIMITS;
+  if (nestsDeeperThan(attributes, depth) || Buffer.byteLength(JSON.stringify(attributes)) > bytes) {
+    data.wrong("itemAttributes", `at most ${bytes} bytes of JSON, nested at most ${depth} deep`);
+  }
+  return attributes;
+}

@@ -1,0 +1,21 @@
+import { messageOf, printable } from "../errors.js";
+
+/** One event as it arrived: a JSON value, or bytes that are not one. */
+export interface RawEvent {
+  value?: unknown;
+  /** Why there is no value. */
+  problem?: string;
+  /** What a dead letter keeps, where that is not just the value as JSON. */
+  body?: Uint8Array;
+}
+
+const utf8 = new TextDecoder("utf-8", { fatal: true });
+
+export function decodeJson(body: Uint8Array): RawEvent & { body: Uint8Array } {
+  try {
+    return { value: JSON.parse(utf8.decode(body)), body };
+  } catch (error) {
+    const cause = error instanceof SyntaxError ? "not valid JSON" : "not UTF-8 text";
+    return { problem: `${cause}: ${printable(messageOf(error))}`, body };
+  }
+}
