@@ -1,0 +1,37 @@
+import type { LogSegment } from "../availability/change.js";
+import { type Candidate, type Decision, decide, winners } from "../availability/outcomes.js";
+import type { Timestamp } from "../availability/timestamp.js";
+import { appendChanges } from "./append-changes.js";
+import type { Database } from "./database.js";
+import { insertDeadLetters, type NewDeadLetter } from "./dead-letters.js";
+import { upsertRecords } from "./upsert-records.js";
+
+export interface Batch {
+  candidates: Candidate[];
+  deadLetters: NewDeadLetter[];
+}
+
+export interface Commit {
+  /** One for each candidate, in order. */
+  decisions: Decision[];
+  /** Null where nothing was accepted. */
+  appended: LogSegment | null;
+}
+
+/** Applies the freshness rule to a batch: records, log and dead letters commit together. */
+export function commitBatch(
+  database: Database,
+  { candidates, deadLetters }: Batch,
+  now: Timestamp,
+): Promise<Commit> {
+  return database.transaction(async (transaction) => {
+    if (deadLetters.length > 0) await insertDeadLetters(transaction, deadLetters, now);
+    if (candidates.length === 0) return { decisions: [], appended: null };
+
+    const ranksBefore = await upsertRecords(transaction, winners(candidates), now);
+    const decisions = decide(candidates, ranksBefore);
+    const accepted = decisions.filter(({ verdict }) => verdict === "ACCEPTED");
+    const appended = accepted.length > 0 ? await appendChanges(transaction, accepted, now) : null;
+    return { decisions, appended };
+  });
+}

@@ -1,0 +1,83 @@
+import { hash } from "node:crypto";
+import type { Timestamp } from "../availability/timestamp.js";
+import { printable } from "../errors.js";
+import type { Database, Transaction } from "./database.js";
+import type { DeadLetter } from "./generated/client.js";
+
+export type { DeadLetter };
+
+export interface NewDeadLetter {
+  origin: string;
+  reason: string;
+  body: Uint8Array;
+  /** Letters with one identity are stored once. By default it is the origin and the body. */
+  identity?: string;
+}
+
+export interface DeadLetterQuery {
+  after?: bigint;
+  newestFirst: boolean;
+  limit: number;
+}
+
+const PRUNE_STEP = 1_000;
+
+/** A storage format. */
+function fingerprintOf(identity: string): string {
+  return hash("sha256", identity, "base64url");
+}
+
+export async function insertDeadLetters(
+  transaction: Transaction,
+  letters: NewDeadLetter[],
+  receivedAt: Timestamp,
+): Promise<void> {
+  await transaction.deadLetter.createMany({
+    skipDuplicates: true,
+    data: letters.map(({ origin, reason, body, identity }) => ({
+      fingerprint: fingerprintOf(identity ?? `${origin}\n${hash("sha256", body)}`),
+      origin: printable(origin),
+      reason,
+      body: new Uint8Array(body),
+      receivedAt,
+    })),
+  });
+}
+
+export function listDeadLetters(database: Database, query: DeadLetterQuery): Promise<DeadLetter[]> {
+  const { after, newestFirst, limit } = query;
+  return database.use((prisma) =>
+    prisma.deadLetter.findMany({
+      where: { id: newestFirst ? { lt: after } : { gt: after } },
+      orderBy: { id: newestFirst ? "desc" : "asc" },
+      take: limit,
+    }),
+  );
+}
+
+export function findDeadLetters(database: Database, ids: bigint[]): Promise<DeadLetter[]> {
+  return database.use((prisma) => prisma.deadLetter.findMany({ where: { id: { in: ids } } }));
+}
+
+export function countDeadLetters(database: Database): Promise<number> {
+  return database.use((prisma) => prisma.deadLetter.count());
+}
+
+export async function deleteDeadLetters(database: Database, ids: bigint[]): Promise<number> {
+  const where = { id: { in: ids } };
+  return (await database.use((prisma) => prisma.deadLetter.deleteMany({ where }))).count;
+}
+
+/** Removes the letter that was stored under an identity, if there is one. */
+export async function withdrawDeadLetter(database: Database, identity: string): Promise<void> {
+  const where = { fingerprint: fingerprintOf(identity) };
+  await database.use((prisma) => prisma.deadLetter.deleteMany({ where }));
+}
+
+/** Removes up to one step of the letters received before `cutoff`. Returns whether more may be due. */
+export async function pruneDeadLetters(database: Database, cutoff: Date): Promise<boolean> {
+  const { count } = await database.use((prisma) =>
+    prisma.deadLetter.deleteMany({ where: { receivedAt: { lt: cutoff } }, limit: PRUNE_STEP }),
+  );
+  return count === PRUNE_STEP;
+}

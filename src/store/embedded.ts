@@ -1,0 +1,77 @@
+import { existsSync } from "node:fs";
+import { mkdir, mkdtemp, rename, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { PGlite } from "@electric-sql/pglite";
+import { PGLiteSocketServer } from "@electric-sql/pglite-socket";
+import pg from "pg";
+import { messageOf, StartupError } from "../errors.js";
+import { lockDataFolder } from "./data-lock.js";
+import { Database } from "./database.js";
+import { migrate } from "./migrate.js";
+import { SILENT_NOTIFIER, type Store } from "./store.js";
+
+/** Nothing can hang inside one process, but all work queues for the one connection. */
+const TIMEOUT_MS = 120_000;
+
+/** PGlite in `dataDir`, reached through a private socket so that it takes the server's code path. */
+export async function openEmbedded(dataDir: string): Promise<Store> {
+  const cleanups: (() => Promise<unknown>)[] = [];
+  const close = async (): Promise<void> => {
+    for (const cleanup of cleanups.splice(0).reverse()) await cleanup();
+  };
+  try {
+    await mkdir(dataDir, { recursive: true });
+    cleanups.push(await lockDataFolder(dataDir));
+    const pglite = await openFiles(join(dataDir, "database"));
+    cleanups.push(() => pglite.close());
+
+    // Not in the data folder, whose path may be too long for a socket.
+    const host = await mkdtemp(join(tmpdir(), "freshstock-"));
+    cleanups.push(() => rm(host, { recursive: true, force: true }));
+    const server = new PGLiteSocketServer({ db: pglite, path: join(host, ".s.PGSQL.5432") });
+    await server.start();
+    cleanups.push(() => server.stop());
+
+    // PGlite is one session: a second connection would run inside the first one's transaction.
+    const pool = new pg.Pool({ host, port: 5432, user: "postgres", ssl: false, max: 1, min: 1 });
+    cleanups.push(() => pool.end());
+    const client = await pool.connect();
+    await migrate(client).finally(() => client.release());
+
+    const options = { schema: "public", timeoutMs: TIMEOUT_MS, preparedStatements: true };
+    const database = new Database(pool, options);
+    cleanups.push(() => database.close());
+    return {
+      queries: database,
+      pipeline: database,
+      writers: 1,
+      notifier: SILENT_NOTIFIER,
+      maintain: () => vacuumAndCheckpoint(pool),
+      close,
+    };
+  } catch (error) {
+    await close();
+    if (error instanceof StartupError) throw error;
+    throw new StartupError(`Cannot open the data folder ${dataDir}: ${messageOf(error)}`);
+  }
+}
+
+/** A first start that is killed would leave a broken folder, so it is built aside and moved in. */
+async function openFiles(folder: string): Promise<PGlite> {
+  if (!existsSync(folder)) {
+    const aside = `${folder}.new`;
+    await rm(aside, { recursive: true, force: true });
+    await (await PGlite.create(aside)).close();
+    await rename(aside, folder);
+  }
+  return PGlite.create(folder);
+}
+
+/** PGlite has no background workers: left alone, it would never reuse space or gather statistics. */
+async function vacuumAndCheckpoint(pool: pg.Pool): Promise<void> {
+  await pool.query(
+    `VACUUM (ANALYZE) availability, change, log_bound, dead_letter, source, source_file`,
+  );
+  await pool.query("CHECKPOINT");
+}

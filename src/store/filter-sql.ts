@@ -1,0 +1,63 @@
+import type { Allowed, ChangeFilter, Filter, RecordFilter } from "../availability/filter.js";
+import { KEY_PARTS, KEY_SEPARATOR, QUALIFIERS, SCOPES, type Scope } from "../availability/key.js";
+import { allOf, join, raw, type Sql, sql } from "./sql.js";
+
+/** The encoded keys from `from` until just before `to`. */
+export interface KeyRange {
+  from: string;
+  to: string;
+}
+
+const PAST_SEPARATOR = String.fromCharCode(KEY_SEPARATOR.charCodeAt(0) + 1);
+
+/** The keys that begin with these parts. */
+export function keyRange(...parts: [Scope, ...string[]]): KeyRange {
+  const prefix = parts.join(KEY_SEPARATOR);
+  return { from: prefix + KEY_SEPARATOR, to: prefix + PAST_SEPARATOR };
+}
+
+/** PostgreSQL's order for keys. JavaScript's own differs beyond U+FFFF. */
+export function byBytes(a: string, b: string): number {
+  return Buffer.compare(Buffer.from(a), Buffer.from(b));
+}
+
+export function keyPart(part: (typeof KEY_PARTS)[number]): Sql {
+  return raw(
+    `split_part(key, chr(${KEY_SEPARATOR.charCodeAt(0)}), ${KEY_PARTS.indexOf(part) + 1})`,
+  );
+}
+
+export function oneOf(value: Sql, allowed: Allowed): Sql[] {
+  return allowed ? [sql`${value} = ANY(${[...allowed]}::text[])`] : [];
+}
+
+/** The conditions on a record besides its product and location, which pick the index. */
+export function recordConditions(filter: RecordFilter): Sql[] {
+  const stock = filter.inStock ? sql`sellable_quantity > 0` : sql`sellable_quantity = 0`;
+  return [...stockConditions(filter), ...(filter.inStock === undefined ? [] : [stock])];
+}
+
+/** The conditions on a change besides its product. */
+export function changeConditions(filter: ChangeFilter): Sql[] {
+  const places = SCOPES.map((scope) =>
+    allOf([
+      sql`${keyPart("scope")} = ${scope}`,
+      ...oneOf(keyPart("location"), filter.locations[scope]),
+    ]),
+  );
+  const anywhere = SCOPES.every((scope) => filter.locations[scope] === undefined);
+  return [
+    ...(anywhere ? [] : [sql`(${join(places, " OR ")})`]),
+    ...stockConditions(filter),
+    ...oneOf(sql`transition`, filter.transitions),
+  ];
+}
+
+function stockConditions(filter: Filter): Sql[] {
+  return [
+    ...oneOf(keyPart("deliveryMethod"), filter.deliveryMethods),
+    ...QUALIFIERS.filter((part) => filter[part] !== undefined).map(
+      (part) => sql`${keyPart(part)} = ${filter[part]}`,
+    ),
+  ];
+}

@@ -1,0 +1,23 @@
+import pg from "pg";
+
+/**
+ * A pool that cuts a connection once it has been in use for `timeoutMs`. A half-open connection
+ * reports nothing, and one that merely timed out might go back into the pool mid-transaction.
+ */
+export function createPool(config: pg.PoolConfig, timeoutMs: number): pg.Pool {
+  const pool = new pg.Pool({ connectionTimeoutMillis: timeoutMs, ...config });
+  const deadlines = new WeakMap<pg.PoolClient, NodeJS.Timeout>();
+  pool.on("acquire", (client) => {
+    deadlines.set(client, setTimeout(cut, timeoutMs, client).unref());
+  });
+  pool.on("release", (_error, client) => clearTimeout(deadlines.get(client)));
+  // A failed connection is dropped, and its query is told. Unheard, the event would end the process.
+  pool.on("connect", (client) => client.on("error", () => {}));
+  pool.on("error", () => {});
+  return pool;
+}
+
+/** Closes a connection without the goodbye that a silent server would never answer. */
+export function cut(client: pg.Client): void {
+  client.connection.stream.destroy();
+}

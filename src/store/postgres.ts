@@ -1,0 +1,89 @@
+import pg from "pg";
+import type { Logger } from "pino";
+import { messageOf, StartupError } from "../errors.js";
+import { Database } from "./database.js";
+import { ListeningNotifier } from "./listening-notifier.js";
+import { migrate } from "./migrate.js";
+import { createPool } from "./pool.js";
+import { SILENT_NOTIFIER, type Store } from "./store.js";
+
+export interface PostgresOptions {
+  url: string;
+  poolSize: number;
+  timeoutMs: number;
+}
+
+interface Server {
+  schema: string;
+  /** Whether a pooler such as PgBouncer stands in between. */
+  pooled: boolean;
+}
+
+/** One transaction's commit overlaps the next one's upsert. More only queue for the log's head. */
+const WRITERS = 2;
+const PIPELINE_CONNECTIONS = WRITERS + 2;
+
+export async function openPostgres(options: PostgresOptions, log: Logger): Promise<Store> {
+  const { timeoutMs } = options;
+  const connection: pg.ClientConfig = {
+    connectionString: options.url,
+    application_name: "freshstock",
+    connectionTimeoutMillis: timeoutMs / 2,
+    keepAlive: true,
+  };
+  const { schema, pooled } = await prepareServer(connection);
+  if (pooled) log.info("The database is behind a pooler: polling for other replicas' updates");
+
+  // A pooler refuses these. JIT would compile for longer than any statement here runs.
+  const session = pooled ? {} : { statement_timeout: timeoutMs, options: "-c jit=off" };
+  const pools = [options.poolSize, PIPELINE_CONNECTIONS].map((max) =>
+    createPool({ ...connection, ...session, max }, timeoutMs),
+  );
+  const [queries, pipeline] = pools.map(
+    (pool) => new Database(pool, { schema, timeoutMs, preparedStatements: !pooled }),
+  ) as [Database, Database];
+  const notifier = pooled ? null : new ListeningNotifier(connection, timeoutMs / 4, log);
+
+  return {
+    queries,
+    pipeline,
+    writers: WRITERS,
+    notifier: notifier ?? SILENT_NOTIFIER,
+    maintain: async () => {},
+    close: async () => {
+      await Promise.all([notifier?.close(), queries.close(), pipeline.close()]);
+      await Promise.all(pools.map((pool) => pool.end()));
+    },
+  };
+}
+
+async function prepareServer(connection: pg.ClientConfig): Promise<Server> {
+  const client = new pg.Client(connection).on("error", () => {});
+  try {
+    await client.connect();
+    const server = await inspect(client);
+    await migrate(client);
+    return server;
+  } catch (error) {
+    if (error instanceof StartupError) throw error;
+    const address = `${client.host}:${client.port}`;
+    throw new StartupError(`Cannot use the database at ${address}: ${messageOf(error)}`);
+  } finally {
+    await client.end();
+  }
+}
+
+async function inspect(client: pg.Client): Promise<Server> {
+  const { rows } = await client.query(`SELECT
+    current_setting('server_version_num')::int / 10000 AS version,
+    current_setting('server_encoding') AS encoding,
+    current_schema() AS schema,
+    pg_backend_pid() AS pid`);
+  const [{ version, encoding, schema, pid }] = rows;
+  if (version < 15) throw new StartupError(`PostgreSQL ${version} is too old: use 15 or later.`);
+  if (encoding !== "UTF8" && encoding !== "SQL_ASCII") {
+    throw new StartupError(`The database's encoding is ${encoding}: create it with UTF8.`);
+  }
+  // A pooler greets its client with a made-up process id.
+  return { schema, pooled: "processID" in client && client.processID !== pid };
+}

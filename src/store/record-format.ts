@@ -1,0 +1,43 @@
+import { decodeKey } from "../availability/key.js";
+import type { Candidate } from "../availability/outcomes.js";
+import type { AvailabilityRecord } from "../availability/record.js";
+import type { Timestamp } from "../availability/timestamp.js";
+import { decodeWindows } from "../availability/window-format.js";
+
+/** The `record` column, as JSON. A storage format: a new field goes at the end. */
+type StoredRecord = [
+  windows: unknown[][],
+  computeTs: Timestamp,
+  acceptedAt: Timestamp,
+  eventId: string | null,
+  eventTime: Timestamp | null,
+  itemAttributes: unknown,
+];
+
+export interface RecordRow {
+  key: string;
+  record: string;
+}
+
+export function encodeRecord({ update, encodedWindows }: Candidate, acceptedAt: Timestamp): string {
+  const { computeTs, eventId, eventTime, itemAttributes } = update;
+  const rest = JSON.stringify([computeTs, acceptedAt, eventId, eventTime, itemAttributes]);
+  return `[${encodedWindows},${rest.slice(1)}`;
+}
+
+export function decodeRecord(row: RecordRow): AvailabilityRecord {
+  const stored: StoredRecord = JSON.parse(row.record);
+  const [windows, computeTs, acceptedAt, eventId, eventTime, itemAttributes] = stored;
+  const { currentAvailability, futureAvailability } = decodeWindows(windows);
+  return {
+    key: decodeKey(row.key),
+    encodedKey: row.key,
+    computeTs,
+    acceptedAt,
+    eventId,
+    eventTime,
+    currentAvailability,
+    futureAvailability,
+    itemAttributes,
+  };
+}

@@ -1,0 +1,24 @@
+import type { Database } from "./database.js";
+
+/** An open, migrated database: a PostgreSQL server or the embedded one. */
+export interface Store {
+  /** For the API's reads. */
+  queries: Database;
+  /** For writes and the log's tail, on connections that a crowd of readers cannot take. */
+  pipeline: Database;
+  /** How many write transactions are worth running at once. */
+  writers: number;
+  /** How replicas tell each other that the log has grown. */
+  notifier: Notifier;
+  /** Does the upkeep that a server would do by itself. */
+  maintain(): Promise<void>;
+  close(): Promise<void>;
+}
+
+/** Only ever shortens a poll: a lost notification delays updates, and loses none. */
+export interface Notifier {
+  notify(): void;
+  onNotified(listener: () => void): void;
+}
+
+export const SILENT_NOTIFIER: Notifier = { notify: () => {}, onNotified: () => {} };
