@@ -1,0 +1,73 @@
+import DataLoader from "dataloader";
+import type { Logger } from "pino";
+import type { FeedItem, LogSegment } from "../availability/change.js";
+import type { Cursor } from "../availability/cursor.js";
+import type { ChangeFilter } from "../availability/filter.js";
+import { readHead } from "../store/read-head.js";
+import type { Store } from "../store/store.js";
+import { type Backlogs, createBacklogs } from "./backlog.js";
+import { type Start, Subscriber, type SubscriberContext } from "./subscriber.js";
+import { Tail } from "./tail.js";
+
+export interface FeedStats {
+  subscribers: number;
+  liveQueues: number;
+  routedProducts: number;
+  backlogItems: number;
+  lagSeconds: number;
+}
+
+/** Serves this process's subscribers from the change log, whichever replica wrote to it. */
+export class Feed {
+  private readonly subscribers = new Set<Subscriber>();
+  private readonly tail: Tail;
+  private readonly context: SubscriberContext;
+
+  constructor(
+    private readonly store: Store,
+    log: Logger,
+    backlogs: Backlogs = createBacklogs(),
+  ) {
+    this.tail = new Tail(store.pipeline, log);
+    store.notifier.onNotified(() => this.tail.wake());
+    // Subscribers that arrive together share one read.
+    const heads = new DataLoader<"head", Cursor>(
+      async (askers) => new Array(askers.length).fill(await readHead(store.pipeline)),
+      { cache: false },
+    );
+    this.context = {
+      database: store.queries,
+      tail: this.tail,
+      backlogs,
+      readHead: () => heads.load("head"),
+      onClose: (subscriber) => this.subscribers.delete(subscriber),
+    };
+  }
+
+  get stats(): FeedStats {
+    return {
+      subscribers: this.subscribers.size,
+      liveQueues: this.tail.routes.all.size,
+      routedProducts: this.tail.routes.productCount,
+      backlogItems: this.context.backlogs.calculatedSize,
+      lagSeconds: this.tail.lagSeconds,
+    };
+  }
+
+  subscribe(filter: ChangeFilter, start: Start): AsyncIterableIterator<FeedItem> {
+    const subscriber = new Subscriber(this.context, filter, start);
+    this.subscribers.add(subscriber);
+    return subscriber;
+  }
+
+  /** Passes on a commit of this process: to its own subscribers, and as a hint to other replicas. */
+  announce(appended: LogSegment): void {
+    this.tail.offer(appended);
+    this.store.notifier.notify();
+  }
+
+  async close(): Promise<void> {
+    for (const subscriber of this.subscribers) await subscriber.return();
+    await this.tail.close();
+  }
+}
