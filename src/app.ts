@@ -1,0 +1,64 @@
+import type { Logger } from "pino";
+import { Feed } from "./feed/feed.js";
+import type { Services } from "./graphql/context.js";
+import { startServer } from "./http/server.js";
+import { Ingestor } from "./ingest/ingestor.js";
+import { SourceActivity } from "./ingest/source-activity.js";
+import type { Settings } from "./settings/settings.js";
+import { openSources } from "./sources/sources.js";
+import { RecordReader } from "./store/record-reader.js";
+import type { Store } from "./store/store.js";
+import { startUpkeep } from "./upkeep.js";
+
+export interface App {
+  url: string;
+  services: Services;
+  /** Stops taking work, finishes the writes in flight, and closes everything. */
+  stop(): Promise<void>;
+}
+
+/** Wires the service together and starts it. */
+export async function startApp(settings: Settings, log: Logger, now = Date.now): Promise<App> {
+  const sources = await openSources(settings);
+  const store = await openStore(settings, log);
+  const feed = new Feed(store, log);
+  const activity = new SourceActivity(store.pipeline, now);
+  const ingestor = new Ingestor(store, { now, maxClockSkewMs: settings.maxClockSkewMs });
+  ingestor.on("committed", (appended) => appended && feed.announce(appended));
+  ingestor.on("delivered", (source, report) => activity.record(source, report));
+  const records = new RecordReader(store.queries);
+  const services: Services = { database: store.queries, records, ingestor, feed, activity };
+
+  const closeCore = async (): Promise<void> => {
+    await ingestor.close();
+    await feed.close();
+    // Only a status: not worth failing a stop for.
+    await activity.save().catch(() => {});
+    await store.close();
+  };
+  const server = await startServer(settings.server, services, store.pipeline, log).catch(
+    async (error) => {
+      await closeCore();
+      throw error;
+    },
+  );
+
+  for (const name of sources.flatMap(({ names }) => names)) activity.expect(name);
+  const background = [
+    ...sources.map((source) => source.start({ ingestor, database: store.pipeline, log })),
+    ...startUpkeep(store, activity, settings.retention, log),
+  ];
+
+  let stopped: Promise<void> | undefined;
+  const stop = async (): Promise<void> => {
+    await Promise.all([server.close(), ...background.map((task) => task.stop())]);
+    await closeCore();
+  };
+  return { url: server.url, services, stop: () => (stopped ??= stop()) };
+}
+
+/** Imported on demand: the embedded database is large, and a server's users never need it. */
+async function openStore({ postgres, dataDir }: Settings, log: Logger): Promise<Store> {
+  if (postgres) return (await import("./store/postgres.js")).openPostgres(postgres, log);
+  return (await import("./store/embedded.js")).openEmbedded(dataDir);
+}

@@ -1,0 +1,39 @@
+#!/usr/bin/env node
+import { Command } from "commander";
+import { printable, StartupError } from "../errors.js";
+import { VERSION } from "../package-files.js";
+
+// Elsewhere graphql slows every type test, to look for a second copy of itself.
+process.env.NODE_ENV ??= "production";
+
+// Each command is imported when it runs, so that --help answers at once.
+const program = new Command("freshstock")
+  .description("Live stock availability over GraphQL.")
+  .version(VERSION)
+  .showHelpAfterError();
+
+program
+  .command("serve")
+  .description("run the service, with settings from the environment and .env")
+  .addHelpText(
+    "after",
+    `
+Common settings:
+  HOST, PORT     where to listen (127.0.0.1, 4000)
+  DATABASE_URL   a PostgreSQL server (unset: an embedded database in DATA_DIR)
+  DATA_DIR       the embedded database and the inbox (.freshstock)
+  INBOX_DIR      the folder that is watched for event files (DATA_DIR/inbox)
+  READ_KEYS, INGEST_KEYS, ADMIN_KEYS
+                 comma-separated keys (none: open, on loopback only)
+
+docs/settings.md lists them all.`,
+  )
+  .action(async () => (await import("./serve.js")).serve());
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  if (!(error instanceof StartupError)) throw error;
+  console.error(`freshstock: ${printable(error.message)}`);
+  process.exit(1);
+}

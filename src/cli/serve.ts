@@ -1,0 +1,25 @@
+import { startApp } from "../app.js";
+import { isOpen } from "../http/credentials.js";
+import { createLog } from "../log.js";
+import { loadEnvironment } from "../settings/environment.js";
+import { readSettings } from "../settings/settings.js";
+import { stopRequested } from "./signals.js";
+
+export async function serve(): Promise<void> {
+  const settings = readSettings(loadEnvironment());
+  const log = createLog(settings.log);
+  const stopping = stopRequested();
+  const app = await startApp(settings, log);
+  log.info(
+    {
+      database: settings.postgres ? "PostgreSQL" : "embedded",
+      inbox: settings.inboxDir,
+      access: isOpen(settings.server.access) ? "open to this machine" : "by credentials",
+    },
+    `Freshstock is ready at ${app.url}/graphql`,
+  );
+
+  await stopping;
+  log.info("Stopping");
+  await app.stop();
+}

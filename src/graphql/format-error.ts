@@ -1,0 +1,38 @@
+import { randomUUID } from "node:crypto";
+import { GraphQLError, type GraphQLFormattedError } from "graphql";
+import type { Logger } from "pino";
+import { type ErrorCode, ServiceError } from "../errors.js";
+
+export interface PublicError extends GraphQLFormattedError {
+  extensions: { code: ErrorCode | "INTERNAL_SERVER_ERROR"; errorId?: string };
+}
+
+/** GraphQL repeats a bad variable in its message, however large it is. */
+const LONGEST_MESSAGE = 2_000;
+
+/** What a caller may see of an error, on any route. An internal one is logged, and masked. */
+export function formatError(error: unknown, log: Logger): PublicError {
+  let cause = error;
+  while (cause instanceof GraphQLError && cause.originalError) cause = cause.originalError;
+  const where =
+    error instanceof GraphQLError ? { locations: error.locations, path: error.path } : {};
+
+  if (cause instanceof ServiceError || cause instanceof GraphQLError) {
+    if (cause.cause) log.debug({ err: cause.cause }, "A request failed for now");
+    const code = cause instanceof ServiceError ? cause.code : "BAD_USER_INPUT";
+    return { message: shorten((error as Error).message), ...where, extensions: { code } };
+  }
+  const errorId = randomUUID();
+  log.error({ err: cause, errorId }, "Internal error");
+  return {
+    message: `Internal error. The service's log has it as ${errorId}.`,
+    ...where,
+    extensions: { code: "INTERNAL_SERVER_ERROR", errorId },
+  };
+}
+
+function shorten(message: string): string {
+  const half = LONGEST_MESSAGE / 2;
+  if (message.length <= LONGEST_MESSAGE) return message;
+  return `${message.slice(0, half)}…${message.slice(-half)}`;
+}

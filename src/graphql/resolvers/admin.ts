@@ -1,0 +1,83 @@
+import { Arg, Args, Ctx, ID, Int, Mutation, Query, Resolver } from "type-graphql";
+import { quote, ServiceError } from "../../errors.js";
+import { replayDeadLetters } from "../../ingest/replay.js";
+import { requireRole } from "../../roles.js";
+import { countDeadLetters, deleteDeadLetters, listDeadLetters } from "../../store/dead-letters.js";
+import { badCursor, readFirst, readList } from "../arguments.js";
+import type { Context } from "../context.js";
+import { rowCost } from "../row-cost.js";
+import { Status } from "../types/admin.js";
+import { DeadLettersArgs } from "../types/args.js";
+import { IngestReport } from "../types/ingest-report.js";
+import { DeadLetterPage, toPage } from "../types/pages.js";
+
+@Resolver()
+export class AdminResolver {
+  @Query(() => Status, {
+    description: "Role: admin. Whether events are flowing, over all replicas.",
+  })
+  async status(@Ctx() { caller, services }: Context): Promise<Status> {
+    requireRole(caller, "admin");
+    return {
+      deadLetterCount: await countDeadLetters(services.database),
+      sources: await services.activity.list(),
+    };
+  }
+
+  @Query(() => DeadLetterPage, {
+    complexity: rowCost.page,
+    description: "Role: admin. The invalid events that the webhook, files and Kafka delivered.",
+  })
+  async deadLetters(
+    @Args(() => DeadLettersArgs) { first, after, newestFirst }: DeadLettersArgs,
+    @Ctx() { caller, services }: Context,
+  ): Promise<DeadLetterPage> {
+    requireRole(caller, "admin");
+    const letters = await listDeadLetters(services.database, {
+      after: typeof after === "string" ? (parseId(after) ?? badCursor(after)) : undefined,
+      newestFirst,
+      limit: readFirst(first) + 1,
+    });
+    const items = letters.map((letter) => ({
+      ...letter,
+      id: String(letter.id),
+      body: Buffer.from(letter.body).toString(),
+    }));
+    return toPage(items, first, ({ id }) => id);
+  }
+
+  @Mutation(() => IngestReport, {
+    complexity: rowCost.perItemOf("ids"),
+    description:
+      "Role: admin. Tries each again, and removes those that are no longer INVALID. " +
+      "There is a result for each id: one that names no dead letter is INVALID.",
+  })
+  replayDeadLetters(
+    @Arg("ids", () => [ID]) ids: string[],
+    @Ctx() { caller, services }: Context,
+  ): Promise<IngestReport> {
+    requireRole(caller, "admin");
+    return replayDeadLetters(services.database, services.ingestor, readIds(ids));
+  }
+
+  @Mutation(() => Int, { description: "Role: admin. Returns how many were removed." })
+  discardDeadLetters(
+    @Arg("ids", () => [ID]) ids: string[],
+    @Ctx() { caller, services }: Context,
+  ): Promise<number> {
+    requireRole(caller, "admin");
+    return deleteDeadLetters(services.database, readIds(ids));
+  }
+}
+
+function parseId(text: string): bigint | null {
+  return /^\d{1,18}$/.test(text) ? BigInt(text) : null;
+}
+
+function readIds(ids: string[]): bigint[] {
+  return readList("ids", ids).map((text) => {
+    const id = parseId(text);
+    if (id !== null) return id;
+    throw new ServiceError("BAD_USER_INPUT", `${quote(text)} is not the id of a dead letter.`);
+  });
+}

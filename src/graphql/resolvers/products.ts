@@ -1,0 +1,38 @@
+import { Args, Ctx, Query, Resolver } from "type-graphql";
+import { idProblem } from "../../availability/key.js";
+import { requireRole } from "../../roles.js";
+import { listProducts } from "../../store/list-products.js";
+import { badCursor, readFirst, readId } from "../arguments.js";
+import type { Context } from "../context.js";
+import { rowCost } from "../row-cost.js";
+import { ProductsArgs } from "../types/args.js";
+import { ProductPage, toPage } from "../types/pages.js";
+
+@Resolver()
+export class ProductsResolver {
+  @Query(() => ProductPage, {
+    complexity: rowCost.page,
+    description: "The ids of the products that have a record at any node or network.",
+  })
+  async productIds(
+    @Args(() => ProductsArgs) { prefix, first, after }: ProductsArgs,
+    @Ctx() { caller, services }: Context,
+  ): Promise<ProductPage> {
+    requireRole(caller, "read");
+    const ids = await listProducts(services.database, {
+      prefix: readId("prefix", prefix ?? ""),
+      after: typeof after === "string" ? readAfter(after) : undefined,
+      limit: readFirst(first) + 1,
+    });
+    return toPage(ids, first, cursorOf);
+  }
+}
+
+function cursorOf(productId: string): string {
+  return Buffer.from(productId).toString("base64url");
+}
+
+function readAfter(after: string): string {
+  const productId = Buffer.from(after, "base64url").toString();
+  return cursorOf(productId) === after && !idProblem(productId) ? productId : badCursor(after);
+}

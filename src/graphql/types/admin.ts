@@ -1,0 +1,50 @@
+import { Field, ID, Int, ObjectType } from "type-graphql";
+import { TimestampScalar } from "./scalars.js";
+
+@ObjectType({ simpleResolvers: true, description: "When one source last delivered." })
+export class SourceStatus {
+  @Field(() => String, {
+    description: "mutation, webhook, inbox, replay, s3://bucket/prefix or kafka:topic.",
+  })
+  name!: string;
+
+  @Field(() => TimestampScalar, { nullable: true, description: "Its last event of any outcome." })
+  lastReceivedAt!: Date | null;
+
+  @Field(() => TimestampScalar, { nullable: true, description: "Its last ACCEPTED event." })
+  lastAcceptedAt!: Date | null;
+}
+
+@ObjectType({ simpleResolvers: true, description: "Whether events are flowing." })
+export class Status {
+  @Field(() => Int, { description: "How many dead letters are stored." })
+  deadLetterCount!: number;
+
+  @Field(() => [SourceStatus], { description: "Every source that was configured or delivered." })
+  sources!: SourceStatus[];
+}
+
+@ObjectType({
+  simpleResolvers: true,
+  description: "An INVALID event from a source other than a mutation, kept for an operator.",
+})
+export class DeadLetter {
+  @Field(() => ID, { description: "For replayDeadLetters and discardDeadLetters." })
+  id!: string;
+
+  @Field(() => String, {
+    description:
+      "Where it came from: a file or object and its line, " +
+      "a topic with partition and offset, or the webhook.",
+  })
+  origin!: string;
+
+  @Field(() => String, { description: "Why it was INVALID when it arrived." })
+  reason!: string;
+
+  @Field(() => String, { description: "What arrived, up to 1 MiB, read as UTF-8." })
+  body!: string;
+
+  @Field(() => TimestampScalar, { description: "When it first arrived." })
+  receivedAt!: Date;
+}

@@ -1,0 +1,88 @@
+import { Arg, Field, Float, ID, ObjectType } from "type-graphql";
+import { availabilityId, type Scope } from "../../availability/key.js";
+import type { AvailabilityRecord } from "../../availability/record.js";
+import type { Timestamp } from "../../availability/timestamp.js";
+import { sellableQuantity, windowAt } from "../../availability/window.js";
+import { ScopeEnum } from "./enums.js";
+import { JsonScalar, TimestampScalar } from "./scalars.js";
+import { Stock } from "./stock.js";
+import { AvailabilityWindow } from "./window.js";
+
+@ObjectType({
+  simpleResolvers: true,
+  description: "The freshest figures for one product, at one location, by one delivery method.",
+})
+export class Availability extends Stock {
+  @Field(() => ID, {
+    description:
+      "Derived from the record's key alone, so that client caches merge pushed updates. In " +
+      "`changes` it names the past version, so that history never overwrites a cached record.",
+  })
+  id: string;
+
+  @Field(() => ScopeEnum, { description: "Which of shipNode and distributionGroupId is set." })
+  scope: Scope;
+
+  @Field(() => String, { nullable: true, description: "The store or warehouse, in NODE scope." })
+  shipNode: string | null;
+
+  @Field(() => String, { nullable: true, description: "The network, in NETWORK scope." })
+  distributionGroupId: string | null;
+
+  @Field(() => TimestampScalar, { description: "When the producer calculated these figures." })
+  computeTs: Timestamp;
+
+  @Field(() => String, { nullable: true, description: "The `id` of the event that set them." })
+  eventId: string | null;
+
+  @Field(() => TimestampScalar, { nullable: true, description: "When that event was published." })
+  eventTime: Timestamp | null;
+
+  @Field(() => TimestampScalar, { description: "When Freshstock accepted that event." })
+  acceptedAt: Timestamp;
+
+  @Field(() => Float, {
+    description:
+      "currentAvailability.availableQuantity, or 0 where that is negative or fulfillment is not " +
+      "allowed. The figure to show a shopper.",
+  })
+  sellableQuantity: number;
+
+  @Field(() => Boolean, { description: "Whether sellableQuantity is above zero." })
+  inStock: boolean;
+
+  @Field(() => AvailabilityWindow, { description: "As published, also once its toTs has passed." })
+  currentAvailability: AvailabilityWindow;
+
+  @Field(() => [AvailabilityWindow], { description: "The later windows, as published." })
+  futureAvailability: AvailabilityWindow[];
+
+  @Field(() => JsonScalar, { nullable: true, description: "As published." })
+  itemAttributes: unknown;
+
+  constructor(record: AvailabilityRecord) {
+    const { key } = record;
+    super(key);
+    this.id = availabilityId(record.encodedKey);
+    this.scope = key.scope;
+    this.shipNode = key.scope === "NODE" ? key.location : null;
+    this.distributionGroupId = key.scope === "NETWORK" ? key.location : null;
+    this.computeTs = record.computeTs;
+    this.eventId = record.eventId;
+    this.eventTime = record.eventTime;
+    this.acceptedAt = record.acceptedAt;
+    this.sellableQuantity = sellableQuantity(record);
+    this.inStock = this.sellableQuantity > 0;
+    this.currentAvailability = record.currentAvailability;
+    this.futureAvailability = record.futureAvailability;
+    this.itemAttributes = record.itemAttributes;
+  }
+
+  @Field(() => AvailabilityWindow, {
+    nullable: true,
+    description: "The window that covers `time`, the later one where two do, or else null.",
+  })
+  windowAt(@Arg("time", () => TimestampScalar) time: Timestamp): AvailabilityWindow | null {
+    return windowAt(this, time);
+  }
+}

@@ -1,0 +1,46 @@
+import { Field, Float, ID, ObjectType } from "type-graphql";
+import type { Change, FeedItem, Transition } from "../../availability/change.js";
+import { encodeCursor } from "../../availability/cursor.js";
+import { Availability } from "./availability.js";
+import { TransitionEnum } from "./enums.js";
+
+@ObjectType({ simpleResolvers: true, description: "An accepted update, or a snapshot's record." })
+export class AvailabilityChange {
+  @Field(() => String, {
+    nullable: true,
+    description:
+      "Pass it as `after` to go on from here, on any replica. Opaque. " +
+      "Null on the items of a snapshot, but for the last.",
+  })
+  cursor: string | null;
+
+  @Field(() => ID, { description: "The `id` of the current record." })
+  availabilityId: string;
+
+  @Field(() => Availability, { description: "The record as this update left it." })
+  availability: Availability;
+
+  @Field(() => Float, {
+    nullable: true,
+    description: "Null on a record's first update, and on the items of a snapshot.",
+  })
+  previousSellableQuantity: number | null;
+
+  @Field(() => TransitionEnum, { nullable: true, description: "Null where inStock did not turn." })
+  transition: Transition | null;
+
+  constructor(item: FeedItem) {
+    this.cursor = item.cursor && encodeCursor(item.cursor);
+    this.availability = new Availability(item.record);
+    this.availabilityId = this.availability.id;
+    this.previousSellableQuantity = item.previousSellableQuantity;
+    this.transition = item.transition;
+  }
+
+  /** A change whose record has an id of its own, which no cache takes for the current one. */
+  static past(change: Change): AvailabilityChange {
+    const past = new AvailabilityChange(change);
+    past.availability.id += `@${past.cursor}`;
+    return past;
+  }
+}

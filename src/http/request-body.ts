@@ -1,0 +1,31 @@
+import type { IncomingMessage } from "node:http";
+import { promisify } from "node:util";
+import { gunzip } from "node:zlib";
+import type { FastifyRequest } from "fastify";
+import getRawBody from "raw-body";
+import { hasCode, messageOf, quote, ServiceError } from "../errors.js";
+import { isGzip } from "../events/gzip.js";
+import { limitExceeded } from "../limits.js";
+import { requestByteLimit } from "./access.js";
+
+/** Reads a body within its caller's limit, which holds both as it is sent and once gunzipped. */
+export async function readBody(request: FastifyRequest, stream: IncomingMessage): Promise<Buffer> {
+  const limit = requestByteLimit(request.caller);
+  const tooLarge = (): ServiceError => limitExceeded("bytes in a request", limit);
+  const { "content-length": length, "content-encoding": encoding = "identity" } = request.headers;
+  if (!/^(identity|(x-)?gzip)$/i.test(encoding)) {
+    throw new ServiceError(
+      "BAD_USER_INPUT",
+      `The encoding ${quote(encoding)} is not supported: use gzip.`,
+    );
+  }
+
+  const body = await getRawBody(stream, { length, limit }).catch((error) => {
+    throw error.statusCode === 413 ? tooLarge() : error;
+  });
+  if (!isGzip(body)) return body;
+  return promisify(gunzip)(body, { maxOutputLength: limit }).catch((error) => {
+    if (hasCode(error, "ERR_BUFFER_TOO_LARGE")) throw tooLarge();
+    throw new ServiceError("BAD_USER_INPUT", `The body's gzip is damaged: ${messageOf(error)}.`);
+  });
+}

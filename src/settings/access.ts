@@ -1,0 +1,88 @@
+import proxyAddr from "proxy-addr";
+import { z } from "zod";
+import { StartupError } from "../errors.js";
+import type { AccessOptions } from "../http/access.js";
+import { isLoopback } from "../http/addresses.js";
+import { isOpen } from "../http/credentials.js";
+import type { JwtOptions } from "../http/jwt.js";
+import { type Environment, readVariables } from "./environment.js";
+import { flag, httpUrl, list, text, wholeNumber } from "./values.js";
+
+const keys = list
+  .pipe(
+    z.array(z.string().regex(/^[!-~]+$/, "must hold ASCII keys without spaces, between commas")),
+  )
+  .default([]);
+
+const origin = z
+  .string()
+  .regex(
+    /^(\*|[a-z][\w+.-]*:\/\/[^/*\s]+\/?)$/i,
+    "must hold origins such as https://shop.example, or *",
+  )
+  .transform((value) => (/^https?:/i.test(value) && URL.parse(value)?.origin) || value);
+
+const ACCESS = z.object({
+  READ_KEYS: keys,
+  INGEST_KEYS: keys,
+  ADMIN_KEYS: keys,
+  PUBLIC_READS: flag.optional(),
+  ALLOWED_ORIGINS: list.pipe(z.array(origin)).default([]),
+  TRUSTED_PROXIES: list.refine(areProxies, "must hold IP addresses or CIDR ranges").default([]),
+  RATE_LIMIT_PER_MINUTE: wholeNumber(0, 1e9).default(1_200),
+  MAX_SOCKETS_PER_CLIENT: wholeNumber(1, 1e6).default(200),
+});
+
+const JWT = z.object({
+  JWT_JWKS_URL: httpUrl,
+  JWT_ISSUER: text,
+  JWT_AUDIENCE: text,
+  JWT_READ_SCOPE: text.default("freshstock:read"),
+  JWT_INGEST_SCOPE: text.default("freshstock:ingest"),
+  JWT_ADMIN_SCOPE: text.default("freshstock:admin"),
+});
+
+export function readAccessSettings(environment: Environment, host: string): AccessOptions {
+  const env = readVariables(ACCESS, environment);
+  const access: AccessOptions = {
+    keys: { read: env.READ_KEYS, ingest: env.INGEST_KEYS, admin: env.ADMIN_KEYS },
+    jwt: readJwtSettings(environment),
+    publicReads: env.PUBLIC_READS ?? env.READ_KEYS.length === 0,
+    allowedOrigins: env.ALLOWED_ORIGINS,
+    trustedProxies: env.TRUSTED_PROXIES,
+    requestsPerMinute: env.RATE_LIMIT_PER_MINUTE,
+    socketsPerClient: env.MAX_SOCKETS_PER_CLIENT,
+  };
+  const advice = "Set ADMIN_KEYS, INGEST_KEYS or READ_KEYS, or JWT_JWKS_URL.";
+  if (isOpen(access) && !isLoopback(host)) {
+    throw new StartupError(
+      `With no credentials, anyone who reaches HOST ${host} could write. ${advice}`,
+    );
+  }
+  if (isOpen(access) && !access.publicReads) {
+    throw new StartupError(
+      `PUBLIC_READS is false, but there are no credentials to read with. ${advice}`,
+    );
+  }
+  return access;
+}
+
+function readJwtSettings(environment: Environment): JwtOptions | null {
+  if (!Object.keys(JWT.shape).some((name) => environment[name]?.trim())) return null;
+  const env = readVariables(JWT, environment);
+  return {
+    jwksUrl: env.JWT_JWKS_URL,
+    issuer: env.JWT_ISSUER,
+    audience: env.JWT_AUDIENCE,
+    scopes: { read: env.JWT_READ_SCOPE, ingest: env.JWT_INGEST_SCOPE, admin: env.JWT_ADMIN_SCOPE },
+  };
+}
+
+function areProxies(ranges: string[]): boolean {
+  try {
+    proxyAddr.compile(ranges);
+    return true;
+  } catch {
+    return false;
+  }
+}

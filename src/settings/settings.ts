@@ -1,0 +1,80 @@
+import { join, resolve } from "node:path";
+import { z } from "zod";
+import type { ServerOptions } from "../http/server.js";
+import type { LogOptions } from "../log.js";
+import type { PostgresOptions } from "../store/postgres.js";
+import type { Retention } from "../upkeep.js";
+import { readAccessSettings } from "./access.js";
+import { type Environment, readVariables } from "./environment.js";
+import { decimal, flag, text, wholeNumber } from "./values.js";
+
+export interface Settings {
+  server: ServerOptions;
+  /** Null for the embedded database. */
+  postgres: PostgresOptions | null;
+  dataDir: string;
+  inboxDir: string;
+  maxClockSkewMs: number;
+  retention: Retention;
+  log: LogOptions;
+}
+
+const DAY_MS = 86_400_000;
+const LOG_LEVELS = ["debug", "info", "warn", "error", "silent"] as const;
+
+const databaseUrl = text
+  .regex(/^postgres(ql)?:\/\//, { error: "must be a postgresql:// URL", abort: true })
+  .refine(
+    // `pg` takes an empty host to mean the one in `?host=`, which URL would refuse.
+    (url) => URL.canParse(url.replace("@/", "@host/")) && !url.includes("#"),
+    "must be a valid URL: percent-encode any / ? # or @ in its password",
+  )
+  .refine(
+    (url) => !/[?&]schema=(?!public(&|$))/.test(url),
+    "cannot choose a schema: set the search_path of its role",
+  );
+
+const GENERAL = z.object({
+  HOST: text.default("127.0.0.1"),
+  PORT: wholeNumber(0, 65_535).default(4_000),
+  DATABASE_URL: databaseUrl.optional(),
+  DATABASE_POOL_SIZE: wholeNumber(1, 1_000).default(8),
+  DATABASE_TIMEOUT_SECONDS: decimal(1, 3_600).default(20),
+  DATA_DIR: text.default(".freshstock"),
+  INBOX_DIR: text.optional(),
+  MAX_CLOCK_SKEW_SECONDS: decimal(0, 31_536_000).default(300),
+  CHANGE_RETENTION_DAYS: decimal(0.00001, 36_500).default(7),
+  DEAD_LETTER_RETENTION_DAYS: decimal(0.00001, 36_500).default(30),
+  MAX_SOCKETS: wholeNumber(1, 1e6).default(20_000),
+  WEB_PAGES: flag.default(true),
+  LOG_LEVEL: z.enum(LOG_LEVELS, `must be one of ${LOG_LEVELS.join(", ")}`).default("info"),
+});
+
+/** Checks every setting, and throws a StartupError that names what is wrong. */
+export function readSettings(environment: Environment): Settings {
+  const env = readVariables(GENERAL, environment);
+  return {
+    server: {
+      host: env.HOST,
+      port: env.PORT,
+      access: readAccessSettings(environment, env.HOST),
+      maxSockets: env.MAX_SOCKETS,
+      pages: env.WEB_PAGES,
+    },
+    postgres: env.DATABASE_URL
+      ? {
+          url: env.DATABASE_URL,
+          poolSize: env.DATABASE_POOL_SIZE,
+          timeoutMs: Math.round(env.DATABASE_TIMEOUT_SECONDS * 1000),
+        }
+      : null,
+    dataDir: resolve(env.DATA_DIR),
+    inboxDir: resolve(env.INBOX_DIR ?? join(env.DATA_DIR, "inbox")),
+    maxClockSkewMs: env.MAX_CLOCK_SKEW_SECONDS * 1000,
+    retention: {
+      changesMs: env.CHANGE_RETENTION_DAYS * DAY_MS,
+      deadLettersMs: env.DEAD_LETTER_RETENTION_DAYS * DAY_MS,
+    },
+    log: { level: env.LOG_LEVEL },
+  };
+}

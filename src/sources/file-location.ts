@@ -1,0 +1,24 @@
+export interface ListedFile {
+  key: string;
+  /** Changes whenever the content does. */
+  version: string;
+}
+
+/** A place where files of events appear. Freshstock only ever reads it. */
+export interface FileLocation {
+  /** Its name in `status`, in metrics, and in the record of which files are done. */
+  name: string;
+  /** How long a replica holds a file without renewing. Null where replicas do not share files. */
+  leaseMs: number | null;
+  /** How long to rest after a listing that took `listingMs`. */
+  restMs(listingMs: number): number;
+  /** A file's name in dead letters and logs. */
+  originOf(key: string): string;
+  /** Every file, a page at a time. */
+  list(signal: AbortSignal): AsyncIterable<ListedFile[]>;
+  /** Exactly the listed version's bytes. Throws FileChanged where that version is gone. */
+  read(file: ListedFile, signal: AbortSignal): AsyncIterable<Buffer>;
+}
+
+/** A file was replaced or removed since it was listed. The next listing has what became of it. */
+export class FileChanged extends Error {}

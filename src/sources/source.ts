@@ -1,0 +1,18 @@
+import type { Logger } from "pino";
+import type { Ingestor } from "../ingest/ingestor.js";
+import type { Running } from "../loops.js";
+import type { Database } from "../store/database.js";
+
+export interface SourceContext {
+  ingestor: Ingestor;
+  database: Database;
+  log: Logger;
+}
+
+/** A background consumer: bytes in, and an acknowledgement out once they are committed. */
+export interface Source {
+  /** What it delivers under, in `status` and the metrics. */
+  names: string[];
+  /** Returns at once. While the source or the database is away, it waits and tries again. */
+  start(context: SourceContext): Running;
+}

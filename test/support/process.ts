@@ -1,0 +1,53 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { createServer } from "node:net";
+import { fileURLToPath } from "node:url";
+import { expect } from "vitest";
+import { defer, scratchFolder } from "./cleanup.js";
+import { Client } from "./client.js";
+
+const BIN = fileURLToPath(new URL("../../dist/cli/main.js", import.meta.url));
+
+/** Runs the built command in a folder of its own, with no environment but `env`. */
+export function runCommand(args, env = {}, cwd = scratchFolder()) {
+  const child = spawn(process.execPath, [BIN, ...args], {
+    cwd,
+    env: { TMPDIR: scratchFolder(), ...env },
+  });
+  const run = { child, cwd, stdout: "", stderr: "", exited: null };
+  for (const name of ["stdout", "stderr"]) {
+    child[name].setEncoding("utf8").on("data", (text) => {
+      run[name] += text;
+    });
+  }
+  child.stdin.on("error", () => {});
+  run.exited = once(child, "close").then(([code, signal]) => ({ ...run, code, signal }));
+  defer(() => {
+    child.kill("SIGKILL");
+    return run.exited;
+  });
+  return run;
+}
+
+/** Starts `freshstock serve` as a process, and resolves with a client once it is ready. */
+export async function spawnService(env = {}, cwd = undefined) {
+  const run = runCommand(["serve"], { PORT: "0", ...env }, cwd);
+  const address = () => /ready at (http:\S+?)\/graphql/.exec(run.stdout)?.[1];
+  await expect.poll(() => address() !== undefined || run.child.exitCode !== null).toBe(true);
+  if (!address()) throw new Error(`The service did not start: ${(await run.exited).stderr}`);
+  return Object.assign(new Client(address()), {
+    run,
+    kill(signal = "SIGKILL") {
+      run.child.kill(signal);
+      return run.exited;
+    },
+  });
+}
+
+export async function freePort() {
+  const server = createServer().listen(0, "127.0.0.1");
+  await once(server, "listening");
+  const { port } = server.address();
+  await new Promise((resolve) => server.close(resolve));
+  return port;
+}

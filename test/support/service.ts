@@ -1,0 +1,35 @@
+import { join } from "node:path";
+import { expect } from "vitest";
+import { startApp } from "../../src/app.js";
+import { createLog } from "../../src/log.js";
+import { readSettings } from "../../src/settings/settings.js";
+import { defer, scratchFolder } from "./cleanup.js";
+import { Client } from "./client.js";
+
+/** Starts the service in this process, on a free port. `env` must name a database. */
+export async function startService(env, now = Date.now) {
+  const DATA_DIR = env.DATA_DIR ?? scratchFolder();
+  const settings = readSettings({ PORT: "0", LOG_LEVEL: "debug", ...env, DATA_DIR });
+  const logged = [];
+  const log = createLog(settings.log, { write: (line) => logged.push(JSON.parse(line)) });
+  const app = await startApp(settings, log, now);
+  defer(app.stop);
+
+  const client = new Client(app.url);
+  const { feed, database } = app.services;
+  return Object.assign(client, {
+    app,
+    logged,
+    stop: app.stop,
+    inbox: (name) => join(settings.inboxDir, name),
+    /** Runs SQL on the service's own connection, which is the only way into an embedded database. */
+    sql: (text, ...values) => database.use((prisma) => prisma.$queryRawUnsafe(text, ...values)),
+    /** Subscribes from now. The protocol has no acknowledgement, so this asks the feed. */
+    async subscribeLive(variables = {}) {
+      const before = feed.stats.liveQueues;
+      const subscription = client.subscribe(variables);
+      await expect.poll(() => feed.stats.liveQueues).toBeGreaterThan(before);
+      return subscription;
+    },
+  });
+}
