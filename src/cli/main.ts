@@ -30,6 +30,16 @@ docs/settings.md lists them all.`,
   )
   .action(async () => (await import("./serve.js")).serve());
 
+program
+  .command("import")
+  .description("send event files to a running service, and exit 1 if any event is invalid")
+  .argument("[file...]", "JSON, JSON lines, or gzip of either (- or none: standard input)")
+  .option("--url <url>", "the service's address (default: http://127.0.0.1:$PORT)")
+  .option("--key <key>", "a key or token with the ingest role (default: $FRESHSTOCK_KEY)")
+  .action(async (files, options) => {
+    process.exitCode = await (await import("./import.js")).importFiles(files, options);
+  });
+
 try {
   await program.parseAsync();
 } catch (error) {

@@ -10,33 +10,37 @@ const BATCH_EVENTS = 1_000;
 const BATCH_BYTES = 2 * MiB;
 
 /**
- * Hands a file's events to `send` in order and in batches, and resolves when all are sent.
- * It reads on while one batch is being sent, but by no more than the next one.
+ * Hands a file's events to `send` in order, and resolves when all are sent. While one batch is
+ * being sent it fills the next, which then leaves however full it is: a slow pipe waits for nothing.
  */
 export async function sendInBatches(
   file: AsyncIterable<FileEvent[]>,
   send: (batch: FileBatch) => Promise<void>,
 ): Promise<void> {
-  let batch: FileBatch = { events: [], bytes: 0 };
-  let sending: Promise<void> = Promise.resolve();
-  const flush = async (): Promise<void> => {
-    await sending;
-    sending = send(batch);
-    // Its failure is thrown at the next wait.
-    sending.catch(() => {});
-    batch = { events: [], bytes: 0 };
+  let filling: FileBatch | null = null;
+  let taken = Promise.resolve();
+  let sent = Promise.resolve();
+  const queueBatch = (): FileBatch => {
+    const batch: FileBatch = { events: [], bytes: 0 };
+    taken = sent.then(() => {
+      filling = null;
+    });
+    sent = taken.then(() => send(batch));
+    // A failure is thrown at the next wait.
+    sent.catch(() => {});
+    return batch;
   };
 
   try {
     for await (const events of file) {
       for (const event of events) {
-        batch.events.push(event);
-        batch.bytes += event.body.length;
-        if (batch.events.length >= BATCH_EVENTS || batch.bytes >= BATCH_BYTES) await flush();
+        filling ??= queueBatch();
+        filling.events.push(event);
+        filling.bytes += event.body.length;
+        if (filling.events.length >= BATCH_EVENTS || filling.bytes >= BATCH_BYTES) await taken;
       }
     }
-    if (batch.events.length > 0) await flush();
   } finally {
-    await sending;
+    await sent;
   }
 }

@@ -33,8 +33,7 @@ export async function openEmbedded(dataDir: string): Promise<Store> {
     await server.start();
     cleanups.push(() => server.stop());
 
-    // PGlite is one session: a second connection would run inside the first one's transaction.
-    const pool = new pg.Pool({ host, port: 5432, user: "postgres", ssl: false, max: 1, min: 1 });
+    const pool = createSessionPool(host);
     cleanups.push(() => pool.end());
     const client = await pool.connect();
     await migrate(client).finally(() => client.release());
@@ -66,6 +65,21 @@ async function openFiles(folder: string): Promise<PGlite> {
     await rename(aside, folder);
   }
   return PGlite.create(folder);
+}
+
+/**
+ * PGlite is one session, so one connection lasts as long as it does. A second would run inside the
+ * first one's transaction, and a replacement would trip over its prepared statements.
+ */
+function createSessionPool(host: string): pg.Pool {
+  const connection = { host, port: 5432, user: "postgres", ssl: false };
+  const pool = new pg.Pool({ ...connection, max: 1, idleTimeoutMillis: 0 });
+  // The pool's own `query` drops its connection after any SQL error.
+  const query = async (statement: pg.QueryConfig): Promise<pg.QueryResult> => {
+    const client = await pool.connect();
+    return client.query(statement).finally(() => client.release());
+  };
+  return Object.assign(pool, { query });
 }
 
 /** PGlite has no background workers: left alone, it would never reuse space or gather statistics. */

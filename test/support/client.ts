@@ -196,3 +196,12 @@ class RawSocket {
 export function codeOf({ errors }) {
   return errors?.[0].extensions.code;
 }
+
+/** Each way to send an operation, for rules that must hold alike on both. */
+export const TRANSPORTS = [
+  ["HTTP", (client, query, variables) => client.request(query, variables)],
+  [
+    "a socket",
+    async (client, query, variables) => (await client.openSocket()).request(query, variables),
+  ],
+];

@@ -45,3 +45,44 @@ let products = 0;
 export function newProduct() {
   return `P${String(++products).padStart(4, "0")}`;
 }
+
+/** An event with every field that a record keeps, each with a value of its own. */
+export const FULL_EVENT = {
+  type: "productAvailability.v2",
+  id: "event-1",
+  time: "2026-06-01T08:00:02.000Z",
+  data: {
+    productId: "TWEED-GRÜN",
+    shipNode: "YORK",
+    deliveryMethod: "PICK",
+    unitOfMeasure: "METRE",
+    productClass: "NEW",
+    segmentType: "CHANNEL",
+    segment: "TRADE",
+    tenantId: "mill",
+    computeTs: "2026-06-01T08:00:01.000250Z",
+    currentAvailability: {
+      fromTs: "2026-06-01T00:00:00.000Z",
+      toTs: "2026-06-08T00:00:01.000Z",
+      availableQuantity: 12.5,
+      fulfillmentAllowed: true,
+      thresholdLevel: 1,
+      supplyQuantity: 2,
+      demandQuantity: 3,
+      reservedQuantity: 4,
+      consumedSafetyQuantity: 5,
+      shortageQuantity: 6,
+      demandShortage: 7,
+      reservationShortage: 8,
+      safetyShortage: 9,
+    },
+    futureAvailability: [
+      {
+        fromTs: "2026-06-08T00:00:00.000Z",
+        toTs: "2500-01-01T00:00:00.000Z",
+        availableQuantity: 40,
+      },
+    ],
+    itemAttributes: { weave: "herringbone" },
+  },
+};

@@ -1,0 +1,131 @@
+import { createReadStream } from "node:fs";
+import { access, constants, stat } from "node:fs/promises";
+import { SingleBar } from "cli-progress";
+import { messageOf, printable, StartupError } from "../errors.js";
+import { type FileBatch, sendInBatches } from "../events/batches.js";
+import { readEventFile } from "../events/file-reader.js";
+import { addCounts, type Counts, noCounts } from "../ingest/report.js";
+import { loadEnvironment } from "../settings/environment.js";
+import { WebhookClient } from "./webhook-client.js";
+
+export interface ImportOptions {
+  url?: string;
+  key?: string;
+}
+
+interface Tally {
+  counts: Counts;
+  firstErrors: string[];
+}
+
+const STDIN = "-";
+const ERRORS_SHOWN = 10;
+
+/** Streams files to a running service. Returns the exit code: 1 where any event was invalid. */
+export async function importFiles(files: string[], options: ImportOptions): Promise<number> {
+  if (files.length === 0 && process.stdin.isTTY) {
+    throw new StartupError("Name the files to import, or pipe events in.");
+  }
+  const paths = files.length > 0 ? files : [STDIN];
+  const sizes = await Promise.all(paths.map(sizeOf));
+  const environment = loadEnvironment();
+  const client = new WebhookClient(
+    options.url ?? `http://127.0.0.1:${environment.PORT?.trim() || 4000}`,
+    (options.key ?? environment.FRESHSTOCK_KEY)?.trim(),
+  );
+  // Finds a wrong address or key before a pipe's events are taken from it.
+  await client.send([]);
+
+  const tally: Tally = { counts: noCounts(), firstErrors: [] };
+  const progress = startProgress(sizes);
+  try {
+    for (const path of paths) {
+      const chunks = read(path, (bytes) =>
+        progress.increment(bytes, { events: totalOf(tally.counts) }),
+      );
+      const name = path === STDIN ? "stdin" : path;
+      await sendInBatches(readEventFile(chunks), (batch) => sendBatch(client, name, batch, tally));
+    }
+  } finally {
+    progress.stop();
+    printTally(tally);
+  }
+  return tally.counts.invalid > 0 ? 1 : 0;
+}
+
+/** Null for a pipe. */
+async function sizeOf(path: string): Promise<number | null> {
+  if (path === STDIN) return null;
+  const stats = await access(path, constants.R_OK)
+    .then(() => stat(path))
+    .catch((error) => cannotRead(path, messageOf(error)));
+  if (stats.isDirectory()) cannotRead(path, "it is a folder. Name the files in it.");
+  return stats.isFile() ? stats.size : null;
+}
+
+async function* read(path: string, onRead: (bytes: number) => void): AsyncGenerator<Buffer> {
+  try {
+    for await (const chunk of path === STDIN ? process.stdin : createReadStream(path)) {
+      onRead(chunk.length);
+      yield chunk;
+    }
+  } catch (error) {
+    cannotRead(path, messageOf(error));
+  }
+}
+
+function cannotRead(path: string, cause: string): never {
+  throw new StartupError(`Cannot read ${path}: ${cause}`);
+}
+
+/** What is not JSON is reported from here: the service could only say the same. */
+async function sendBatch(
+  client: WebhookClient,
+  name: string,
+  { events }: FileBatch,
+  tally: Tally,
+): Promise<void> {
+  const sendable = events.filter(({ problem }) => !problem);
+  const report = await client.send(sendable.map(({ body }) => body));
+  addCounts(tally.counts, report);
+  tally.counts.invalid += events.length - sendable.length;
+
+  let next = 0;
+  for (const { problem, line } of events) {
+    const result = problem ? null : report.results[next++];
+    const reason = result?.outcome === "INVALID" ? result.reason : problem;
+    if (reason && tally.firstErrors.length < ERRORS_SHOWN) {
+      tally.firstErrors.push(printable(`${name}:${line}: ${reason}`));
+    }
+  }
+}
+
+/** It draws on standard error, and only where that is a terminal. */
+function startProgress(sizes: (number | null)[]): SingleBar {
+  const bar = new SingleBar({
+    format: sizes.includes(null)
+      ? "{events} events, {duration_formatted}"
+      : "[{bar}] {percentage}%, {events} events, {eta_formatted} left",
+    clearOnComplete: true,
+    linewrap: true,
+  });
+  bar.start(
+    sizes.reduce<number>((sum, size) => sum + (size ?? 0), 0),
+    0,
+    { events: 0 },
+  );
+  return bar;
+}
+
+function totalOf(counts: Counts): number {
+  return Object.values(counts).reduce((sum, count) => sum + count);
+}
+
+function printTally({ counts, firstErrors }: Tally): void {
+  for (const error of firstErrors) console.error(error);
+  const unshown = counts.invalid - firstErrors.length;
+  if (unshown > 0) console.error(`… and ${unshown} more`);
+  const total = totalOf(counts);
+  const outcomes = Object.entries(counts).map(([outcome, count]) => `${count} ${outcome}`);
+  console.log(`${total} ${total === 1 ? "event" : "events"}: ${outcomes.join(", ")}`);
+}
