@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { GraphQLError, type GraphQLFormattedError } from "graphql";
+import { LRUCache } from "lru-cache";
 import type { Logger } from "pino";
 import { type ErrorCode, ServiceError } from "../errors.js";
 
@@ -10,6 +11,8 @@ export interface PublicError extends GraphQLFormattedError {
 /** GraphQL repeats a bad variable in its message, however large it is. */
 const LONGEST_MESSAGE = 2_000;
 
+const recentOutages = new LRUCache<string, true>({ max: 10, ttl: 10_000 });
+
 /** What a caller may see of an error, on any route. An internal one is logged, and masked. */
 export function formatError(error: unknown, log: Logger): PublicError {
   let cause = error;
@@ -18,7 +21,7 @@ export function formatError(error: unknown, log: Logger): PublicError {
     error instanceof GraphQLError ? { locations: error.locations, path: error.path } : {};
 
   if (cause instanceof ServiceError || cause instanceof GraphQLError) {
-    if (cause.cause) log.debug({ err: cause.cause }, "A request failed for now");
+    if (cause instanceof ServiceError && cause.cause) logOutage(cause, log);
     const code = cause instanceof ServiceError ? cause.code : "BAD_USER_INPUT";
     return { message: shorten((error as Error).message), ...where, extensions: { code } };
   }
@@ -29,6 +32,13 @@ export function formatError(error: unknown, log: Logger): PublicError {
     ...where,
     extensions: { code: "INTERNAL_SERVER_ERROR", errorId },
   };
+}
+
+/** An outage fails every request, and is worth one line now and then. */
+function logOutage({ message, cause }: Error, log: Logger): void {
+  if (recentOutages.has(message)) return;
+  recentOutages.set(message, true);
+  log.warn({ err: cause }, message);
 }
 
 function shorten(message: string): string {

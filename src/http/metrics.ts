@@ -102,15 +102,15 @@ function watchStore(registry: Registry, { database, activity }: Services): void 
   });
   new Gauge({
     name: "freshstock_source_idle_seconds",
-    help: "Time since each source last delivered an event, over all replicas.",
+    help: "Time since each source last delivered to any replica, or else since this one started.",
     labelNames: ["source"],
     registers: [registry],
     async collect() {
       const sources = await orNothing(activity.list());
       this.reset();
       for (const { name, lastReceivedAt } of sources ?? []) {
-        if (lastReceivedAt)
-          this.set({ source: name }, (Date.now() - lastReceivedAt.getTime()) / 1000);
+        const idleMs = Date.now() - (lastReceivedAt?.getTime() ?? performance.timeOrigin);
+        this.set({ source: name }, idleMs / 1000);
       }
     },
   });

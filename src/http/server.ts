@@ -114,7 +114,7 @@ async function createServer(access: Access, log: Logger): Promise<FastifyInstanc
   server.decorateRequest("bodyBytes", 0);
   server.addHook("onRequest", async (request) => {
     if (stopping) throw new ServiceError("UNAVAILABLE", "The service is stopping.");
-    if (request.method !== "POST" && PROBE_ROUTES.has(request.routeOptions.url)) return;
+    if (PROBE_ROUTES.has(request.routeOptions.url)) return;
     access.checkOrigin(request.raw);
     request.caller = await access.identify(request.raw, request.headers.authorization);
   });

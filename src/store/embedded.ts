@@ -9,10 +9,13 @@ import { messageOf, StartupError } from "../errors.js";
 import { lockDataFolder } from "./data-lock.js";
 import { Database } from "./database.js";
 import { migrate } from "./migrate.js";
+import { readHead } from "./read-head.js";
+import { sql } from "./sql.js";
 import { SILENT_NOTIFIER, type Store } from "./store.js";
 
 /** Nothing can hang inside one process, but all work queues for the one connection. */
 const TIMEOUT_MS = 120_000;
+const CHANGES_PER_VACUUM = 10_000;
 
 /** PGlite in `dataDir`, reached through a private socket so that it takes the server's code path. */
 export async function openEmbedded(dataDir: string): Promise<Store> {
@@ -46,7 +49,7 @@ export async function openEmbedded(dataDir: string): Promise<Store> {
       pipeline: database,
       writers: 1,
       notifier: SILENT_NOTIFIER,
-      maintain: () => vacuumAndCheckpoint(pool),
+      maintain: await createMaintenance(database),
       close,
     };
   } catch (error) {
@@ -82,10 +85,19 @@ function createSessionPool(host: string): pg.Pool {
   return Object.assign(pool, { query });
 }
 
-/** PGlite has no background workers: left alone, it would never reuse space or gather statistics. */
-async function vacuumAndCheckpoint(pool: pg.Pool): Promise<void> {
-  await pool.query(
-    `VACUUM (ANALYZE) availability, change, log_bound, dead_letter, source, source_file`,
-  );
-  await pool.query("CHECKPOINT");
+/**
+ * PGlite has no background workers: left alone, it would never reuse space or gather statistics.
+ * The work blocks this process, so it is done only when the log has grown by another stretch.
+ */
+async function createMaintenance(database: Database): Promise<() => Promise<void>> {
+  const stretch = async (): Promise<number> =>
+    Math.floor((await readHead(database)).position / CHANGES_PER_VACUUM);
+  let maintained = await stretch();
+  return async () => {
+    const current = await stretch();
+    if (current === maintained) return;
+    await database.query(sql`VACUUM (ANALYZE)`);
+    await database.query(sql`CHECKPOINT`);
+    maintained = current;
+  };
 }
