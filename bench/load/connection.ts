@@ -1,0 +1,104 @@
+import { connect, type Socket } from "node:net";
+
+const SILENCE_MS = 60_000;
+
+/** A whole HTTP request, so that sending it is one write. */
+export function buildRequest(query: string, variablesJson: string): Buffer {
+  const body = `{"query":${JSON.stringify(query)},"variables":${variablesJson}}`;
+  const head = `POST /graphql HTTP/1.1\r\nHost: 127.0.0.1\r\nContent-Type: application/json\r\nContent-Length: ${body.length}`;
+  return Buffer.from(`${head}\r\n\r\n${body}`, "latin1");
+}
+
+/**
+ * One keep-alive connection, for ASCII only. The load shares its cores with the servers, and a
+ * general HTTP client would take a large part of them.
+ */
+export class Connection {
+  private readonly socket: Socket;
+  private received = "";
+  private pending?: PromiseWithResolvers<string>;
+  private failure?: Error;
+
+  constructor(port: number) {
+    this.socket = connect({ host: "127.0.0.1", port, noDelay: true, timeout: SILENCE_MS })
+      .on("data", (data: Buffer) => this.receive(data))
+      .on("timeout", () => this.socket.destroy(new Error("The server did not answer.")))
+      .on("error", (error) => this.fail(error))
+      .on("close", () => this.fail(new Error("The connection closed.")));
+  }
+
+  /** Gives the reply's body. Throws unless it is a 200 that is free of GraphQL errors. */
+  send(request: Buffer): Promise<string> {
+    if (this.failure) return Promise.reject(this.failure);
+    this.pending = Promise.withResolvers();
+    this.socket.write(request);
+    return this.pending.promise;
+  }
+
+  close(): void {
+    this.socket.destroy();
+  }
+
+  private receive(data: Buffer): void {
+    this.received += data.toString("latin1");
+    const reply = this.received;
+    const body = completeBody(reply);
+    if (body === null) return;
+    this.received = "";
+    if (reply.startsWith("HTTP/1.1 200") && !body.includes('"errors"')) this.pending?.resolve(body);
+    else
+      this.fail(new Error(`A reply held an error (${reply.slice(9, 12)}): ${body.slice(0, 500)}`));
+  }
+
+  private fail(error: Error): void {
+    this.failure ??= error;
+    this.pending?.reject(error);
+  }
+}
+
+function completeBody(reply: string): string | null {
+  const headEnd = reply.indexOf("\r\n\r\n");
+  if (headEnd < 0) return null;
+  const body = reply.slice(headEnd + 4);
+  const length = /^content-length: (\d+)/im.exec(reply.slice(0, headEnd))?.[1];
+  if (length) return body.length < Number(length) ? null : body;
+  // Chunked. Compact JSON holds no line break, so sizes and chunks alternate by line.
+  if (!reply.endsWith("\r\n0\r\n\r\n")) return null;
+  return body
+    .split("\r\n")
+    .filter((_, line) => line % 2 === 1)
+    .join("");
+}
+
+/** Runs `work` on each of `count` connections at once. */
+export async function onConnections<T>(
+  port: number,
+  count: number,
+  work: (connection: Connection) => Promise<T>,
+): Promise<T[]> {
+  const connections = Array.from({ length: count }, () => new Connection(port));
+  try {
+    return await Promise.all(connections.map(work));
+  } finally {
+    for (const connection of connections) connection.close();
+  }
+}
+
+/** Repeats `step` on each connection until the time is up. Returns steps a second. */
+export async function repeatFor(
+  seconds: number,
+  port: number,
+  connections: number,
+  step: (connection: Connection) => Promise<void>,
+): Promise<number> {
+  const startedAt = performance.now();
+  let steps = 0;
+  await onConnections(port, connections, async (connection) => {
+    for (; performance.now() - startedAt < seconds * 1000; steps++) await step(connection);
+  });
+  return steps / secondsSince(startedAt);
+}
+
+export function secondsSince(startedAt: number): number {
+  return (performance.now() - startedAt) / 1000;
+}

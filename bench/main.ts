@@ -1,0 +1,82 @@
+import { describeConditions } from "./conditions.ts";
+import { readOptions, USAGE } from "./options.ts";
+import { formatResults, type Result } from "./report.ts";
+import { Cleanup, type Run } from "./run.ts";
+import { openPostgres } from "./servers/postgres.ts";
+import { batch, fanOut, oneEvent, oneProduct, oneRecord } from "./workloads/against-peer.ts";
+import { embedded } from "./workloads/embedded.ts";
+import { file, largeFile } from "./workloads/files.ts";
+import { history, scale } from "./workloads/large-tables.ts";
+import { idleSubscribers, latency, sockets } from "./workloads/subscribers.ts";
+
+type Workload = (run: Run) => Promise<Result[]>;
+
+const USUAL: Record<string, Workload> = {
+  "one-record": oneRecord,
+  "one-product": oneProduct,
+  "one-event": oneEvent,
+  batch,
+  "fan-out": fanOut,
+  file,
+  latency,
+  sockets,
+  "idle-subscribers": idleSubscribers,
+  embedded,
+  history,
+  scale,
+};
+const ALL = new Map(Object.entries({ ...USUAL, "large-file": largeFile }));
+const CHOICES = `Workloads: ${[...ALL.keys()].join(", ")}. The last runs only when named.`;
+
+async function main(cleanup: Cleanup): Promise<void> {
+  const options = readOptions(process.argv.slice(2));
+  if (options.help) return console.log(`${USAGE}\n\n${CHOICES}`);
+  const names = options.workloads.length > 0 ? options.workloads : Object.keys(USUAL);
+  const chosen = names.map((name) => {
+    const workload = ALL.get(name);
+    if (!workload) throw new Error(`There is no workload ${name}. ${CHOICES}`);
+    return { name, workload };
+  });
+
+  const postgresUrl = await openPostgres(cleanup);
+  const conditions = await describeConditions(options, postgresUrl);
+  const results: Result[] = [];
+  const failures: string[] = [];
+  for (const { name, workload } of chosen) {
+    const run = { name, options, postgresUrl, cleanup: cleanup.nested() };
+    const startedAt = Date.now();
+    try {
+      results.push(...(await workload(run)));
+    } catch (error) {
+      if (interrupted) break;
+      console.error(error);
+      failures.push(`\n**${name} does not count.** ${messageOf(error)}\n`);
+      process.exitCode = 1;
+    }
+    await run.cleanup.run();
+    if (interrupted) break;
+    console.error(`${name} took ${Math.round((Date.now() - startedAt) / 1000)} s`);
+  }
+  console.log(`${conditions}\n${formatResults(results)}${failures.join("")}`);
+}
+
+function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+const cleanup = new Cleanup();
+let interrupted = false;
+for (const signal of ["SIGINT", "SIGTERM"]) {
+  process.on(signal, () => {
+    interrupted = true;
+    process.exitCode = 1;
+    void cleanup.run();
+  });
+}
+try {
+  await main(cleanup);
+} catch (error) {
+  console.error(messageOf(error));
+  process.exitCode = 1;
+}
+await cleanup.run();

@@ -1,0 +1,75 @@
+import { join } from "node:path";
+import { productId } from "../data/catalogue.ts";
+import { FIELDS, Ledger, type StoredRecord } from "../data/ledger.ts";
+import { type Run, scratchFolder } from "../run.ts";
+import { NodeProcess } from "./node-process.ts";
+import { createDatabase } from "./postgres.ts";
+import { type Api, ask, recordsIn, type Server, seed } from "./server.ts";
+
+export interface Freshstock extends Server {
+  process: NodeProcess;
+  inbox: string;
+}
+
+const MAIN = join(import.meta.dirname, "../../dist/cli/main.js");
+
+const API: Api = {
+  oneRecord: `query ($productId: String!, $shipNode: String!) { nodeAvailability(productIds: [$productId], shipNodes: [$shipNode]) { items { ${FIELDS} } } }`,
+  oneProduct: `query ($productId: String!) { nodeAvailability(productIds: [$productId]) { items { ${FIELDS} } } }`,
+  ingestEvent:
+    "mutation ($event: AvailabilityEventInput!) { ingestEvent(event: $event) { outcome } }",
+  ingestEvents:
+    "mutation ($events: [JSON]!) { ingestEvents(events: $events) { accepted invalid } }",
+  subscription: `subscription ($productId: String!) { availabilityChanged(productIds: [$productId]) { availability { ${FIELDS} } } }`,
+  acceptedIn(reply) {
+    if (reply.includes('"ACCEPTED"')) return 1;
+    return reply.includes('"STALE"') ? 0 : Number(/"accepted":(\d+),"invalid":0/.exec(reply)?.[1]);
+  },
+};
+
+const PRODUCTS_QUERY = `query ($productIds: [String!]) {
+  nodeAvailability(productIds: $productIds, filter: { deliveryMethods: ["SHP"] }, first: 1000) {
+    items { productId shipNode computeTs eventId sellableQuantity }
+  }
+}`;
+
+let started = 0;
+
+/** Freshstock with its default settings, on a new database that holds the first block of records. */
+export async function startSeeded(
+  run: Run,
+  ledger = new Ledger(),
+): Promise<Freshstock & { databaseUrl: string }> {
+  const databaseUrl = await createDatabase(run);
+  const server = await startFreshstock(run, databaseUrl, ledger);
+  await seed(server);
+  return { ...server, databaseUrl };
+}
+
+export async function startFreshstock(
+  run: Run,
+  databaseUrl: string | null,
+  ledger: Ledger,
+): Promise<Freshstock> {
+  const folder = await scratchFolder(run.cleanup);
+  const inbox = join(folder, "inbox");
+  const settings = { PORT: "0", DATABASE_URL: databaseUrl ?? "", INBOX_DIR: inbox };
+  const process = new NodeProcess(
+    [...profiling(run), MAIN, "serve"],
+    folder,
+    settings,
+    run.cleanup,
+  );
+  const port = await process.port();
+  const readProducts = async (products: number[]): Promise<StoredRecord[]> => {
+    const variables = JSON.stringify({ productIds: products.map(productId) });
+    return recordsIn(await ask(port, PRODUCTS_QUERY, variables));
+  };
+  return { name: "Freshstock", port, api: API, databaseUrl, ledger, readProducts, process, inbox };
+}
+
+function profiling({ name, options }: Run): string[] {
+  if (!options.profile) return [];
+  const file = `${name}-${++started}.cpuprofile`;
+  return ["--cpu-prof", `--cpu-prof-dir=${options.profile}`, `--cpu-prof-name=${file}`];
+}

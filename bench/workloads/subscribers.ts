@@ -1,0 +1,46 @@
+import { PRODUCTS, productId, range } from "../data/catalogue.ts";
+import { Audience } from "../load/audience.ts";
+import { broadcaster, pushTimer } from "../load/pushes.ts";
+import { BATCH, writer } from "../load/writes.ts";
+import { formatNumber, type Result } from "../report.ts";
+import { alternate } from "../rounds.ts";
+import { type Run, sized } from "../run.ts";
+import { startFreshstock, startSeeded } from "../servers/freshstock.ts";
+
+const EVENTS_A_SECOND = 1_000;
+/** "No measurable cost": rounds of the same work differ by about a tenth. */
+const WITHIN_NOISE = 0.9;
+
+export async function latency(run: Run): Promise<Result[]> {
+  const server = await startSeeded(run);
+  const replica = await startFreshstock(run, server.databaseUrl, server.ledger);
+  const products = range(sized(run, PRODUCTS)).map(productId);
+  const audience = await Audience.gather(replica, products, run.cleanup);
+  const [{ samples }] = await alternate(run, [pushTimer(server, audience, EVENTS_A_SECOND)]);
+  const load = `${formatNumber(EVENTS_A_SECOND)} events/s, ${formatNumber(products.length)} subscribers`;
+  return [{ label: `Mutation to push on another replica, ${load}, p99 in ms`, samples, under: 50 }];
+}
+
+/** The sockets have a replica of their own, so that the peak is not that of seeding. */
+export async function sockets(run: Run): Promise<Result[]> {
+  const server = await startSeeded(run);
+  const replica = await startFreshstock(run, server.databaseUrl, server.ledger);
+  const products = range(sized(run, 10_000)).map((socket) => productId(socket % PRODUCTS));
+  const audience = await Audience.gather(replica, products, run.cleanup);
+  await broadcaster(server, audience).measure(run.options.seconds);
+  const label = `${formatNumber(products.length)} subscribed sockets that get pushes, peak RSS in MB`;
+  return [{ label, samples: [await replica.process.peakMegabytes()], under: 500 }];
+}
+
+export async function idleSubscribers(run: Run): Promise<Result[]> {
+  const [watched, unwatched] = [await startSeeded(run), await startSeeded(run)];
+  const products = range(sized(run, 10_000)).map((socket) => `UNSOLD-${socket}`);
+  const audience = await Audience.gather(watched, products, run.cleanup);
+  const [{ samples }, against] = await alternate(run, [
+    { ...writer(watched, BATCH), name: "With subscribers" },
+    { ...writer(unwatched, BATCH), name: "No subscribers" },
+  ]);
+  await audience.checkDelivered();
+  const label = `${formatNumber(products.length)} subscribers that match nothing. ${BATCH.label}`;
+  return [{ label, samples, against, leastRatio: WITHIN_NOISE }];
+}
