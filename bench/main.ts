@@ -52,8 +52,9 @@ async function main(cleanup: Cleanup): Promise<void> {
       console.error(error);
       failures.push(`\n**${name} does not count.** ${messageOf(error)}\n`);
       process.exitCode = 1;
+    } finally {
+      await run.cleanup.run();
     }
-    await run.cleanup.run();
     if (interrupted) break;
     console.error(`${name} took ${Math.round((Date.now() - startedAt) / 1000)} s`);
   }

@@ -46,7 +46,7 @@ export function pushTimer(server: Server, audience: Audience, eventsASecond: num
     await onConnections(server.port, PACED_CONNECTIONS, async (connection) => {
       while (claimed < count) {
         const due = dueAt(claimed++);
-        while (performance.now() < due) await sleep(due - performance.now());
+        while (performance.now() < due) await sleep(Math.max(1, due - performance.now()));
         await publish(connection);
       }
     });
