@@ -1,0 +1,164 @@
+import { describe, expect, test } from "vitest";
+import { checkHistory } from "./checker.js";
+
+function update(eventId, second, available, shipNode = "LEEDS") {
+  return { eventId, productId: "MUG", shipNode, second, available, allowed: true };
+}
+
+/** Small enough to check by eye. e6's request got no answer and committed; e8's did not commit. */
+function goodHistory() {
+  const e = {
+    1: update("e1", 3, 10),
+    2: update("e2", 5, 9),
+    3: update("e3", 1, 12),
+    4: update("e4", 5, 9),
+    5: { ...update("e5", 6, 1), invalid: true },
+    6: update("e6", 5, 0),
+    7: update("e7", 2, 4, "YORK"),
+    8: update("e8", 9, 1),
+    9: update("e9", 9, 2),
+  };
+  const write = (started, via, status, events, outcomes) => {
+    return { started, ended: started + 1, via, status, events, outcomes, explained: ["e5"] };
+  };
+  const log = [
+    { ...e[1], cursor: "a", previous: null, transition: "FIRST_IN_STOCK" },
+    { ...e[2], cursor: "b", previous: 10, transition: null },
+    { ...e[6], cursor: "c", previous: 9, transition: "OUT_OF_STOCK" },
+    { ...e[7], cursor: "d", previous: null, transition: "FIRST_IN_STOCK" },
+  ];
+  const snapshot = { started: 25, records: [e[2]], cursor: "b" };
+  return {
+    writes: [
+      write(10, "mutation", "succeeded", [e[1]], ["ACCEPTED"]),
+      write(20, "mutation", "succeeded", [e[2], e[3]], ["ACCEPTED", "STALE"]),
+      write(30, "webhook", "succeeded", [e[4], e[5]], ["DUPLICATE", "INVALID"]),
+      write(40, "mutation", "unknown", [e[6]]),
+      write(50, "webhook", "succeeded", [e[7]], ["ACCEPTED"]),
+      write(60, "mutation", "unknown", [e[8]]),
+      write(70, "mutation", "failed", [e[9]]),
+    ],
+    reads: [{ productId: "MUG", started: 25, status: "succeeded", records: [e[2]] }],
+    subscribers: [
+      { name: "plain", filter: {}, after: "a", items: log.slice(1) },
+      { name: "filtered", filter: { transitions: ["OUT_OF_STOCK"] }, after: "a", items: [log[2]] },
+      { name: "late", filter: { shipNodes: ["LEEDS"] }, snapshot, items: [log[2]] },
+    ],
+    log,
+    finals: [
+      [e[6], e[7]],
+      [e[6], e[7]],
+    ],
+    deadLetters: ["e5"],
+  };
+}
+
+const stalePush = { ...update("e3", 1, 12), cursor: "x", previous: 9, transition: null };
+
+/** What is wrong, how to make it so, and what the checker must say. */
+const FLAWS = [
+  ["a lost update", (h) => h.subscribers[0].items.splice(1, 1), "5: plain lost e6"],
+  ["a lost last update", (h) => h.subscribers[0].items.pop(), "5: plain lost e7"],
+  ["an update lost after a snapshot", (h) => h.subscribers[2].items.pop(), "5: late lost e6"],
+  ["a repeated update", (h) => h.subscribers[0].items.push(h.log[3]), "5: plain got e7 twice"],
+  ["a reordered update", (h) => h.subscribers[0].items.reverse(), "5: plain got e7 before e2"],
+  [
+    "a stale update",
+    (h) => h.subscribers[0].items.splice(1, 0, stalePush),
+    "5: plain got e3, which",
+  ],
+  [
+    "a stale update in the log",
+    (h) => h.log.splice(2, 0, stalePush),
+    "5: the log has the stale e3",
+  ],
+  ["a repeat in the log", (h) => h.log.push(h.log[3]), "5: the log repeats e7"],
+  [
+    "an update past the filter",
+    (h) => h.subscribers[1].items.push(h.log[3]),
+    "5: filtered got e7,",
+  ],
+  ["a wrong transition", (h) => (h.log[2].transition = null), "5: the log misstates what e6"],
+  ["an invented update", (h) => (h.log[3].available = 5), "5: the log has e7, which nobody sent"],
+  [
+    "a failed write that shows",
+    (h) => (h.writes[3].status = "failed"),
+    "5: the log has e6, which was",
+  ],
+  ["a torn snapshot", (h) => (h.subscribers[2].snapshot.cursor = "c"), "5: late's snapshot is not"],
+  [
+    "a stale snapshot",
+    (h) => (h.subscribers[2].snapshot.started = 55),
+    "4: late's snapshot is stale",
+  ],
+  [
+    "a stale read",
+    (h) => (h.reads[0].records = [h.log[0]]),
+    "4: a read misses the acknowledged e2",
+  ],
+  [
+    "a read that lacks a record",
+    (h) => (h.reads[0].started = 55),
+    "4: a read misses the acknowledged e7",
+  ],
+  [
+    "a read of a rollback",
+    (h) => (h.reads[0].records = h.writes[5].events),
+    "4: a read shows the uncommitted e8",
+  ],
+  ["a lost acknowledged write", (h) => h.log.pop(), "3: the acknowledged e7 is lost"],
+  ["a wrong outcome", (h) => (h.writes[1].outcomes[1] = "DUPLICATE"), "2: the batch of e2"],
+  ["an outcome from the future", (h) => (h.writes[2].outcomes[0] = "STALE"), "2: the batch of e4"],
+  ["half a batch", (h) => h.writes[3].events.push(update("e10", 7, 1)), "2: the batch of e6"],
+  [
+    "a log out of commit order",
+    (h) => Object.assign(h.writes[4], { started: 1, ended: 2 }),
+    "2: the batch of e7",
+  ],
+  ["replicas that disagree", (h) => (h.finals[1][0] = h.log[1]), "1: the records of replica 1"],
+  [
+    "an end that is not the freshest",
+    (h) => (h.writes[1].events[1].second = 8),
+    "1: replica 0 ends in e6, though e3",
+  ],
+  ["a missing dead letter", (h) => h.deadLetters.pop(), "6: e5 has no dead letter"],
+  ["a dead letter for a good event", (h) => h.deadLetters.push("e4"), "6: e4 should have no"],
+  ["an invalid event with no reason", (h) => (h.writes[2].explained = []), "6: e5 got no reason"],
+  [
+    "an invalid event that blocks another",
+    (h) => (h.writes[2].outcomes[0] = "INVALID"),
+    "6: e4 came out as INVALID",
+  ],
+];
+
+describe("the checker", () => {
+  test("accepts a good history", () => {
+    expect(checkHistory(goodHistory())).toEqual([]);
+  });
+
+  test.for(FLAWS)("rejects %s", ([, spoil, complaint]) => {
+    const history = goodHistory();
+    spoil(history);
+    expect(checkHistory(history)).toContainEqual(expect.stringContaining(complaint));
+  });
+
+  test("lets a full tie go either way, but not both ways", () => {
+    const history = goodHistory();
+    const tie = (eventId, second, available, outcome) => {
+      const event = update(eventId, second, available);
+      const started = 100 + history.writes.length * 2;
+      const write = { started, ended: started + 1, status: "succeeded" };
+      history.writes.push({ ...write, events: [event], outcomes: [outcome] });
+      if (outcome !== "ACCEPTED") return;
+      history.log.push({ ...event, cursor: eventId, previous: 0, transition: null });
+      for (const records of history.finals) records[0] = event;
+    };
+    history.subscribers = [];
+    tie("t1", 5, -1, "ACCEPTED");
+    tie("t2", 5, 0, "STALE");
+    tie("t3", 6, -1, "ACCEPTED");
+    expect(checkHistory(history)).toEqual([]);
+    tie("t4", 6, 0, "ACCEPTED");
+    expect(checkHistory(history)).toContain("5: the log has the stale t4 after t3");
+  });
+});

@@ -1,0 +1,194 @@
+/**
+ * Checks a history against the six guarantees. Times are ticks of one counter.
+ *
+ *   writes       { via, started, ended, status, events, outcomes }: every event has its own eventId
+ *   reads        { productId, started, status, records }
+ *   subscribers  { name, filter, after | snapshot: { started, records, cursor }, items }
+ *   log          every change, read at the end
+ *   finals       each replica's records, read at the end
+ *   deadLetters  the eventId of each
+ *
+ * A failed request is known to have done nothing. An unknown one may have committed, at any time.
+ */
+import { isDeepStrictEqual } from "node:util";
+import { keyOf, matches, Oracle, sameFigures, sellable, transitionOf } from "./oracle.js";
+
+/** Returns a line for each violation, which starts with the number of its guarantee. */
+export function checkHistory(history) {
+  const facts = index(history);
+  // The log comes first: the oracle learns from it how ties are settled.
+  const checks = [logIsSound, statesConverge, batchesAreSerial, acknowledgementsHold];
+  checks.push(readsAreFresh, subscribersMissNothing, invalidEventsAreKept);
+  return checks.flatMap((check) => [...check(facts)]);
+}
+
+function index(history) {
+  const { log } = history;
+  const places = new Map(log.map(({ eventId }, place) => [eventId, place]));
+  const writes = history.writes.map((write) => ({
+    ...write,
+    places: write.events.flatMap(({ eventId }) => places.get(eventId) ?? []),
+  }));
+  const events = writes.flatMap((write) =>
+    write.events.map((event, n) => ({ ...event, write, outcome: write.outcomes?.[n] })),
+  );
+  // states[n] holds the records as they were after the first n changes.
+  const states = [new Map()];
+  for (const change of log) states.push(new Map(states.at(-1)).set(keyOf(change), change));
+  const acknowledged = events.filter(
+    ({ write, invalid }) => write.status === "succeeded" && !invalid,
+  );
+  return { ...history, writes, events, acknowledged, places, states, oracle: new Oracle() };
+}
+
+/** How many changes had certainly been committed at `time`. */
+function committedBy({ writes }, time) {
+  const done = writes.filter(({ status, ended }) => status === "succeeded" && ended < time);
+  return done.reduce((most, { places }) => Math.max(most, ...places.map((n) => n + 1)), 0);
+}
+
+/** How many changes can at most have been committed at `time`. */
+function possibleBy({ writes, log }, time) {
+  const later = writes.filter(({ started }) => started > time);
+  return later.reduce((least, { places }) => Math.min(least, ...places), log.length);
+}
+
+function* logIsSound({ log, events, places, states, oracle }) {
+  const sent = new Map(events.map((event) => [event.eventId, event]));
+  for (const [place, change] of log.entries()) {
+    const { eventId, previous, transition } = change;
+    const [event, before] = [sent.get(eventId), states[place].get(keyOf(change))];
+    if (!event || event.invalid || !sameFigures(event, change)) {
+      yield `5: the log has ${eventId}, which nobody sent`;
+    } else if (event.write.status === "failed" || (event.outcome ?? "ACCEPTED") !== "ACCEPTED") {
+      yield `5: the log has ${eventId}, which was refused`;
+    }
+    if (places.get(eventId) !== place) yield `5: the log repeats ${eventId}`;
+    if (!oracle.witness("ACCEPTED", change, before)) {
+      yield `5: the log has the stale ${eventId} after ${before.eventId}`;
+    }
+    const expected = [before ? sellable(before) : null, transitionOf(before, change)];
+    if (!isDeepStrictEqual([previous, transition], expected)) {
+      yield `5: the log misstates what ${eventId} changed`;
+    }
+  }
+}
+
+function* statesConverge({ finals, states, acknowledged, oracle }) {
+  for (const [replica, records] of finals.entries()) {
+    if (!areRecordsOf(records, [...states.at(-1).values()])) {
+      yield `1: the records of replica ${replica} are not those that the log ends in`;
+    }
+    const held = new Map(records.map((record) => [keyOf(record), record]));
+    for (const event of acknowledged) {
+      const record = held.get(keyOf(event));
+      if (record && (sameFigures(event, record) || oracle.witness("STALE", event, record)))
+        continue;
+      yield `1: replica ${replica} ends in ${record?.eventId}, though ${event.eventId} is fresher`;
+    }
+  }
+}
+
+function areRecordsOf(records, changes) {
+  const isShown = (change) =>
+    records.some((record) => record.eventId === change.eventId && sameFigures(record, change));
+  return records.length === changes.length && changes.every(isShown);
+}
+
+/** Each batch must fit, whole, at some place in the log between its start and its answer. */
+function* batchesAreSerial(facts) {
+  for (const write of facts.writes) {
+    const { status, places } = write;
+    if (status !== "succeeded" && places.length === 0) continue;
+    const earliest = committedBy(facts, write.started);
+    const latest = status === "succeeded" ? possibleBy(facts, write.ended) : facts.log.length;
+    let place = Math.max(earliest, places[0] ?? 0);
+    const last = Math.min(latest, places[0] ?? latest);
+    while (place <= last && !fitsAt(facts, write, place)) place++;
+    if (place <= last) continue;
+    yield `2: the batch of ${write.events[0].eventId} did not go as its events would one at a time`;
+  }
+}
+
+function fitsAt({ log, states, oracle }, { events, outcomes }, start) {
+  let place = start;
+  return events.every((event, n) => {
+    if (event.invalid) return true;
+    const stored = states[place].get(keyOf(event));
+    if (log[place]?.eventId === event.eventId) {
+      place++;
+      return oracle.allows("ACCEPTED", event, stored);
+    }
+    const rejections = ["STALE", "DUPLICATE"].filter((one) => one === (outcomes?.[n] ?? one));
+    return rejections.some((outcome) => oracle.allows(outcome, event, stored));
+  });
+}
+
+function* acknowledgementsHold({ acknowledged, places }) {
+  for (const { eventId, outcome } of acknowledged) {
+    if (outcome === "ACCEPTED" && !places.has(eventId))
+      yield `3: the acknowledged ${eventId} is lost`;
+  }
+}
+
+function* readsAreFresh({ reads, acknowledged, log, places, oracle }) {
+  for (const { productId, started, status, records } of reads) {
+    if (status !== "succeeded") continue;
+    for (const record of records) {
+      const change = log[places.get(record.eventId)];
+      if (!change || !sameFigures(change, record))
+        yield `4: a read shows the uncommitted ${record.eventId}`;
+    }
+    const missed = acknowledged.find((event) => {
+      if (event.productId !== productId || event.write.ended > started) return false;
+      const record = records.find(({ shipNode }) => shipNode === event.shipNode);
+      return oracle.outcome(event, record) === "ACCEPTED";
+    });
+    if (missed) yield `4: a read misses the acknowledged ${missed.eventId}`;
+  }
+}
+
+function* subscribersMissNothing(facts) {
+  const { subscribers, log, states } = facts;
+  for (const { name, filter, after, snapshot, items } of subscribers) {
+    const from = snapshot?.cursor ?? after;
+    const start = log.findIndex(({ cursor }) => cursor === from) + 1;
+    if (start === 0) yield `5: ${name} started from ${from}, which is not in the log`;
+    if (snapshot) {
+      const { transitions: _narrowsOnlyUpdates, ...scope } = filter;
+      const records = [...states[start].values()].filter((record) => matches(scope, record));
+      if (!areRecordsOf(snapshot.records, records))
+        yield `5: ${name}'s snapshot is not of its cursor`;
+      if (start < committedBy(facts, snapshot.started)) yield `4: ${name}'s snapshot is stale`;
+    }
+    const due = log.slice(start).filter((change) => matches(filter, change));
+    const problem = firstDifference(items, due);
+    if (problem) yield `5: ${name} ${problem}`;
+  }
+}
+
+function firstDifference(items, due) {
+  const wrong = items.findIndex((item, n) => !isDeepStrictEqual(item, due[n]));
+  if (wrong < 0) return items.length < due.length && `lost ${due[items.length].eventId}`;
+  const [got, wanted] = [items[wrong].eventId, due[wrong]?.eventId];
+  const has = (list, id) => list.some(({ eventId }) => eventId === id);
+  if (has(items.slice(0, wrong), got)) return `got ${got} twice`;
+  if (!has(due, got)) return `got ${got}, which is no accepted update that it asked for`;
+  if (got === wanted) return `got ${got} with other figures than the log's`;
+  return has(items, wanted) ? `got ${got} before ${wanted}` : `lost ${wanted}`;
+}
+
+function* invalidEventsAreKept({ events, deadLetters }) {
+  const unexplained = new Set(deadLetters);
+  if (unexplained.size < deadLetters.length) yield "6: a dead letter is kept twice";
+  for (const { eventId, invalid = false, outcome, write } of events) {
+    if (outcome && invalid !== (outcome === "INVALID"))
+      yield `6: ${eventId} came out as ${outcome}`;
+    if (!invalid) continue;
+    if (outcome && !write.explained.includes(eventId)) yield `6: ${eventId} got no reason`;
+    if (write.via !== "webhook" || write.status === "failed") continue;
+    const committed = write.status === "succeeded" || write.places.length > 0;
+    if (!unexplained.delete(eventId) && committed) yield `6: ${eventId} has no dead letter`;
+  }
+  for (const eventId of unexplained) yield `6: ${eventId} should have no dead letter`;
+}

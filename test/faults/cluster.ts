@@ -1,0 +1,44 @@
+import { sql } from "../support/databases.js";
+import { spawnService } from "../support/process.js";
+
+/** A service process, which can be replaced by another under the same name. */
+export async function startReplica(name, DATABASE_URL) {
+  const replica = {
+    name,
+    /** Every process that it has been. */
+    lives: [],
+    async start() {
+      replica.service = await spawnService({ DATABASE_URL, DATABASE_TIMEOUT_SECONDS: "4" });
+      replica.lives.push(replica.service);
+    },
+    signal: (signal) => replica.service.run.child.kill(signal),
+    kill() {
+      replica.service.killed = true;
+      return replica.service.kill("SIGKILL");
+    },
+  };
+  await replica.start();
+  return replica;
+}
+
+/** What the replicas should never have done: end by themselves, or log an error. */
+export function mishaps(replicas) {
+  return replicas.flatMap(({ name, lives }) =>
+    lives.flatMap(({ killed, run: { child, stdout, stderr } }) => {
+      const errors = stdout.split("\n").filter((line) => /"level":"(error|fatal)"/.test(line));
+      const ended = !killed && (child.exitCode ?? child.signalCode) !== null;
+      return [...errors, ...(ended ? [`${name} crashed: ${stderr}`] : [])].slice(0, 5);
+    }),
+  );
+}
+
+/** Ends the backends of the service's connections, and returns how many. */
+export async function terminateBackends(postgres, role) {
+  const rows = await sql(
+    postgres.url(),
+    `SELECT pg_terminate_backend(pid) AS ended FROM pg_stat_activity
+     WHERE usename = $1 AND application_name LIKE 'freshstock%'`,
+    [role],
+  );
+  return rows.filter(({ ended }) => ended).length;
+}

@@ -1,0 +1,114 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { expect } from "vitest";
+import { connect, sql } from "../support/databases.js";
+import { terminateBackends } from "./cluster.js";
+
+/** A transaction that has appended to the log and not committed: every writer must wait for it. */
+const HOLDING_THE_HEAD = `SELECT backend_xid::text AS xid FROM pg_stat_activity JOIN pg_locks USING (pid)
+  WHERE usename = $1 AND state = 'idle in transaction' AND backend_xid IS NOT NULL
+    AND relation = 'log_bound'::regclass AND mode = 'RowExclusiveLock' AND query LIKE '%old_head%'`;
+
+/** Leaves the victim stopped while it holds the log's head, and returns that transaction's id. */
+async function freezeMidTransaction({ postgres, victim }) {
+  const client = await connect(postgres.url());
+  const holder = async () => (await client.query(HOLDING_THE_HEAD, [victim.name])).rows[0]?.xid;
+  let xid;
+  const attempt = async () => {
+    // A moment's lock on the head makes the victim's next append wait where it can be caught.
+    await client.query("BEGIN; SELECT FROM log_bound WHERE name = 'head' FOR UPDATE");
+    await sleep(40);
+    victim.signal("SIGSTOP");
+    await client.query("ROLLBACK");
+    await sleep(40);
+    xid = await holder();
+    // Twice, since a COMMIT may already have been on its way.
+    if (xid && (await sleep(100).then(holder)) === xid) return true;
+    victim.signal("SIGCONT");
+    return false;
+  };
+  await expect.poll(attempt, { interval: 100, message: "caught mid-transaction" }).toBe(true);
+  await client.end();
+  return xid;
+}
+
+async function fateOf({ postgres }, xid) {
+  return (await sql(postgres.url(), "SELECT pg_xact_status($1::xid8) AS fate", [xid]))[0].fate;
+}
+
+/** Runs `cause`, and then waits for a write of the victim's to end as UNAVAILABLE. */
+async function disturbing({ workload: { recorder }, victim }, cause) {
+  const since = recorder.now();
+  await cause();
+  const hit = ({ replica, ended, code }) =>
+    replica === victim && ended > since && code === "UNAVAILABLE";
+  await expect.poll(() => recorder.writes.some(hit), { message: "a write was hit" }).toBe(true);
+}
+
+async function killAndReplace({ victim, others, workload }) {
+  expect((await victim.kill()).signal).toBe("SIGKILL");
+  await Promise.all([workload.progress(others), victim.start()]);
+}
+
+/** Each one fails unless it sees proof that its fault took effect. */
+export const FAULTS = {
+  "SIGKILL at any moment": killAndReplace,
+
+  async "SIGKILL mid-transaction"(scene) {
+    const xid = await freezeMidTransaction(scene);
+    await killAndReplace(scene);
+    expect(await fateOf(scene, xid)).toBe("aborted");
+  },
+
+  async "SIGSTOP mid-transaction"(scene) {
+    const xid = await freezeMidTransaction(scene);
+    await scene.workload.progress(scene.others);
+    expect(await fateOf(scene, xid)).toBe("aborted");
+    await disturbing(scene, () => scene.victim.signal("SIGCONT"));
+  },
+
+  async "backends terminated"(scene) {
+    const { postgres, victim, others } = scene;
+    const xid = await freezeMidTransaction(scene);
+    await disturbing(scene, async () => {
+      expect(await terminateBackends(postgres, victim.name)).toBeGreaterThan(0);
+      victim.signal("SIGCONT");
+    });
+    // Then again and again, to catch connections in every other state.
+    for (let round = 0; round < 8; round++) {
+      for (const { name } of [victim, ...others]) await terminateBackends(postgres, name);
+      await sleep(100);
+    }
+    expect(await fateOf(scene, xid)).toBe("aborted");
+  },
+
+  "fast restart": (scene) =>
+    disturbing(scene, async () => {
+      expect(await scene.postgres.restart("fast")).toContain("received fast shutdown request");
+    }),
+
+  "immediate restart": (scene) =>
+    disturbing(scene, async () => {
+      expect(await scene.postgres.restart("immediate")).toContain("automatic recovery in progress");
+    }),
+
+  async "connections swallowed mid-transaction"(scene) {
+    const { victim, others, workload } = scene;
+    const xid = await freezeMidTransaction(scene);
+    await disturbing(scene, async () => {
+      expect(victim.proxy.swallow()).toBeGreaterThan(0);
+      victim.signal("SIGCONT");
+      await workload.progress(others);
+    });
+    expect(await fateOf(scene, xid)).toBe("aborted");
+  },
+
+  async "listener swallowed"({ postgres, victim }) {
+    const isListener = (greeting) => greeting.includes("freshstock listener");
+    await expect.poll(() => victim.proxy.swallow(isListener)).toBeGreaterThan(0);
+    const [{ now }] = await sql(postgres.url(), "SELECT now()::text");
+    const replacements = `SELECT FROM pg_stat_activity
+      WHERE usename = $1 AND application_name = 'freshstock listener' AND backend_start > $2`;
+    const found = () => sql(postgres.url(), replacements, [victim.name, now]);
+    await expect.poll(found, { interval: 250 }).not.toEqual([]);
+  },
+};

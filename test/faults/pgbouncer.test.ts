@@ -1,0 +1,34 @@
+import { expect, test } from "vitest";
+import { sql } from "../support/databases.js";
+import { mishaps, startReplica, terminateBackends } from "./cluster.js";
+import { describePgBouncer, startPgBouncer, startPostgres } from "./servers.js";
+import { Workload } from "./workload.js";
+
+describePgBouncer("behind PgBouncer in transaction mode", () => {
+  test("two replicas migrate an empty database and lose no update", async () => {
+    const postgres = await startPostgres();
+    const { url } = await startPgBouncer(postgres);
+    const replicas = await Promise.all(["one", "two"].map((name) => startReplica(name, url)));
+    for (const { service } of replicas) expect(service.run.stdout).toContain("behind a pooler");
+    // A session's lock would stay on a pooled connection, and stop the next replica's start.
+    expect(await sql(postgres.url(), "SELECT FROM pg_locks WHERE locktype = 'advisory'")).toEqual(
+      [],
+    );
+
+    const workload = new Workload(replicas, 1);
+    await workload.start();
+    const faults = [
+      async () => expect(await terminateBackends(postgres, "postgres")).toBeGreaterThan(0),
+      () => postgres.restart("immediate"),
+      () => replicas[0].kill().then(replicas[0].start),
+    ];
+    await expect.poll(() => workload.recorder.writes.length).toBeGreaterThan(100);
+    for (const inject of faults) {
+      workload.addSnapshotSubscriber();
+      await inject();
+      await workload.progress();
+    }
+    expect.soft(mishaps(replicas)).toEqual([]);
+    await workload.verify();
+  });
+});
