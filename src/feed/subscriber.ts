@@ -127,6 +127,7 @@ export class Subscriber implements AsyncIterableIterator<FeedItem> {
   private hold(backlog: Backlog, reachesHead: boolean): void {
     if (this.closed) return;
     if (reachesHead) this.live ??= this.context.tail.attach(this.filter, backlog.end);
+    if (this.live) this.context.tail.reached(this.live, backlog.end);
     this.context.backlogs.set(this, backlog);
     this.hasBacklog = true;
   }

@@ -1,10 +1,11 @@
 import type { Logger } from "pino";
 import type { Change, LogSegment } from "../availability/change.js";
-import { type Cursor, sameCursor } from "../availability/cursor.js";
+import { type Cursor, cursorExpired, sameCursor } from "../availability/cursor.js";
 import { type ChangeFilter, EVERYTHING, matchesChange } from "../availability/filter.js";
 import { hasCode } from "../errors.js";
 import type { Database } from "../store/database.js";
 import { readChanges } from "../store/read-changes.js";
+import { Forerunners } from "./forerunners.js";
 import { LiveQueue } from "./live-queue.js";
 import { Routes } from "./routes.js";
 
@@ -14,6 +15,7 @@ const PAGE_SIZE = 500;
 /** Follows the end of the log once for the whole process, while anyone is listening. */
 export class Tail {
   readonly routes = new Routes();
+  private readonly forerunners = new Forerunners();
   /** The last change routed. Null while there are no queues. */
   private cursor: Cursor | null = null;
   private readonly poll = setInterval(() => this.wake(), POLL_MS);
@@ -45,10 +47,17 @@ export class Tail {
     return queue;
   }
 
+  /** Notes how far a queue's subscriber has read from the table. */
+  reached(queue: LiveQueue, cursor: Cursor): void {
+    if (queue.ended || !this.cursor || cursor.position <= this.cursor.position) return;
+    this.forerunners.set(queue, cursor);
+  }
+
   detach(queue: LiveQueue, failure?: Error): void {
     if (queue.ended) return;
     queue.end(failure);
     this.routes.delete(queue);
+    this.forerunners.delete(queue);
     if (this.routes.all.size === 0) this.cursor = null;
   }
 
@@ -82,7 +91,9 @@ export class Tail {
 
   private async readPage(after: Cursor): Promise<void> {
     const started = performance.now();
+    const pastTheHead = this.forerunners.beforeRead();
     const page = await readChanges(this.database, { filter: EVERYTHING, after, first: PAGE_SIZE });
+    for (const queue of pastTheHead(page.head)) this.detach(queue, cursorExpired());
     this.failing = false;
     if (page.hasNextPage) this.mayBeBehind = true;
     else this.currentAt = started;
@@ -106,6 +117,7 @@ export class Tail {
   }
 
   private route(changes: Change[]): void {
+    for (const queue of this.forerunners.overtake(changes)) this.detach(queue, cursorExpired());
     for (const change of changes) {
       if (!this.cursor) return;
       this.cursor = change.cursor;
