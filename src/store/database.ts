@@ -1,6 +1,7 @@
 import { PrismaPg } from "@prisma/adapter-pg";
 import type pg from "pg";
-import { isConflict, rethrowAsServiceError } from "./failures.js";
+import { endStalledWriters } from "./end-stalled-writers.js";
+import { isConflict, isStatementTimeout, rethrowAsServiceError } from "./failures.js";
 import { type Prisma, PrismaClient } from "./generated/client.js";
 
 export type Transaction = Prisma.TransactionClient;
@@ -52,6 +53,10 @@ export class Database {
           { maxWait: never, timeout: never },
         );
       } catch (error) {
+        if (isStatementTimeout(error)) {
+          // If this fails too, the next writer to time out tries again.
+          await endStalledWriters(this.prisma, this.options.timeoutMs * 0.75).catch(() => {});
+        }
         if (!isConflict(error) || attempt === CONFLICT_ATTEMPTS) rethrowAsServiceError(error);
       }
     }

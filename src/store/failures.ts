@@ -45,6 +45,11 @@ export function isConflict(error: unknown): boolean {
   return driverFailure(error).kind === "TransactionWriteConflict";
 }
 
+/** The statement ran out of time, most likely waiting for a lock. */
+export function isStatementTimeout(error: unknown): boolean {
+  return driverFailure(error).originalCode === "57014";
+}
+
 function isPassing(error: unknown): boolean {
   const { kind = "", originalCode } = driverFailure(error);
   if (originalCode) return PASSING_STATES.some((state) => originalCode.startsWith(state));
