@@ -9,6 +9,7 @@ const PASSING_STATES = [
   "28", // credentials refused, as while they rotate
   "3D000", // no such database, as during a restore
   "40", // deadlock or serialisation failure
+  "42P01", // no such table, as during a restore
   "53", // out of disk, memory or connections
   "55000", // the database is not accepting connections
   "55P03", // lock timeout
