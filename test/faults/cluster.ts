@@ -11,7 +11,10 @@ export async function startReplica(name, DATABASE_URL) {
       replica.service = await spawnService({ DATABASE_URL, DATABASE_TIMEOUT_SECONDS: "4" });
       replica.lives.push(replica.service);
     },
-    signal: (signal) => replica.service.run.child.kill(signal),
+    signal(signal) {
+      replica.service.signalledAt = performance.now();
+      replica.service.run.child.kill(signal);
+    },
     kill() {
       replica.service.killed = true;
       return replica.service.kill("SIGKILL");

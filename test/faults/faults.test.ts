@@ -53,6 +53,9 @@ describeOwnPostgres("three replicas under faults", () => {
     const outcomes = tally(writes.flatMap(({ outcomes }) => outcomes ?? []));
     expect(Object.keys(statuses)).toEqual(["failed", "succeeded", "unknown"]);
     expect(Object.keys(outcomes)).toEqual(["ACCEPTED", "DUPLICATE", "INVALID", "STALE"]);
+    const logged = new Set(log.map(({ eventId }) => eventId));
+    const committed = ({ events }) => events.some(({ eventId }) => logged.has(eventId));
+    expect(writes.filter(({ status }) => status === "unknown").some(committed)).toBe(true);
     expect(reads.some(({ status }) => status === "succeeded")).toBe(true);
     expect(subscribers.some(({ servedBy }) => servedBy.size === replicas.length)).toBe(true);
     const sizes = { reads: reads.length, changes: log.length, deadLetters: deadLetters.length };

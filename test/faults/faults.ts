@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { expect } from "vitest";
+import { expect, vi } from "vitest";
 import { connect, sql } from "../support/databases.js";
 import { terminateBackends } from "./cluster.js";
 
@@ -7,6 +7,15 @@ import { terminateBackends } from "./cluster.js";
 const HOLDING_THE_HEAD = `SELECT backend_xid::text AS xid FROM pg_stat_activity JOIN pg_locks USING (pid)
   WHERE usename = $1 AND state = 'idle in transaction' AND backend_xid IS NOT NULL
     AND relation = 'log_bound'::regclass AND mode = 'RowExclusiveLock' AND query LIKE '%old_head%'`;
+
+const END_COMMITTERS = `WITH waiting AS MATERIALIZED (
+    SELECT pid, backend_xid::text AS xid, pid IN (
+      SELECT pid FROM pg_locks WHERE relation = 'change'::regclass AND mode = 'RowExclusiveLock'
+    ) AND pid IN (
+      SELECT pid FROM pg_locks WHERE relation = 'availability'::regclass
+    ) AS appended
+    FROM pg_stat_activity WHERE wait_event = 'SyncRep' AND application_name = 'freshstock')
+  SELECT xid, appended, pg_terminate_backend(pid) FROM waiting`;
 
 /** Leaves the victim stopped while it holds the log's head, and returns that transaction's id. */
 async function freezeMidTransaction({ postgres, victim }) {
@@ -42,6 +51,10 @@ async function disturbing({ workload: { recorder }, victim }, cause) {
   const hit = ({ replica, ended, code }) =>
     replica === victim && ended > since && code === "UNAVAILABLE";
   await expect.poll(() => recorder.writes.some(hit), { message: "a write was hit" }).toBe(true);
+}
+
+function restart(scene, mode) {
+  return scene.postgres.restart(mode, () => disturbing(scene, () => {}));
 }
 
 async function killAndReplace({ victim, others, workload }) {
@@ -81,15 +94,28 @@ export const FAULTS = {
     expect(await fateOf(scene, xid)).toBe("aborted");
   },
 
-  "fast restart": (scene) =>
-    disturbing(scene, async () => {
-      expect(await scene.postgres.restart("fast")).toContain("received fast shutdown request");
-    }),
+  async "a commit's answer lost"(scene) {
+    const url = scene.postgres.url();
+    const awaitStandby = async (name) => {
+      await sql(url, `ALTER SYSTEM SET synchronous_standby_names = '${name}'`);
+      await sql(url, "SELECT pg_reload_conf()");
+    };
+    // A commit that waits for a standby is already on disk, and stays so when its backend ends.
+    await awaitStandby("absent");
+    const endOneThatAppended = async () =>
+      (await sql(url, END_COMMITTERS)).find(({ appended }) => appended);
+    const { xid } = await vi.waitUntil(endOneThatAppended, { timeout: 45_000 });
+    await awaitStandby("");
+    await expect.poll(() => fateOf(scene, xid)).toBe("committed");
+  },
 
-  "immediate restart": (scene) =>
-    disturbing(scene, async () => {
-      expect(await scene.postgres.restart("immediate")).toContain("automatic recovery in progress");
-    }),
+  async "fast restart"(scene) {
+    expect(await restart(scene, "fast")).toContain("received fast shutdown request");
+  },
+
+  async "immediate restart"(scene) {
+    expect(await restart(scene, "immediate")).toContain("automatic recovery in progress");
+  },
 
   async "connections swallowed mid-transaction"(scene) {
     const { victim, others, workload } = scene;

@@ -27,6 +27,7 @@ export class Follower {
   async listen({ name, service }, signal) {
     const after = this.items.at(-1)?.cursor ?? this.snapshot?.cursor ?? this.after;
     const variables = { ...this.filter, after, snapshot: !after };
+    const connectedAt = performance.now();
     const partial = { started: this.recorder.now(), records: [] };
     const client = createClient({
       url: service.socketUrl,
@@ -47,9 +48,9 @@ export class Follower {
       }
       if (!signal.aborted) this.recorder.surprises.push(`${name} ended ${this.name} with no error`);
     } catch (error) {
-      const excused = Array.isArray(error)
-        ? error[0].extensions?.code === "UNAVAILABLE"
-        : service.killed;
+      // A replica that thaws may find that its sockets have missed their heartbeats.
+      const mayClose = service.killed || service.signalledAt > connectedAt;
+      const excused = Array.isArray(error) ? error[0].extensions?.code === "UNAVAILABLE" : mayClose;
       const what = error.message ?? error.code ?? JSON.stringify(error);
       if (!excused) this.recorder.surprises.push(`${name} dropped ${this.name}: ${what}`);
     } finally {

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { sql } from "../support/databases.js";
+import { nodeEvent } from "../support/events.js";
 import { mishaps, startReplica, terminateBackends } from "./cluster.js";
 import { describePgBouncer, startPgBouncer, startPostgres } from "./servers.js";
 import { Workload } from "./workload.js";
@@ -29,6 +30,14 @@ describePgBouncer("behind PgBouncer in transaction mode", () => {
       await workload.progress();
     }
     expect.soft(mishaps(replicas)).toEqual([]);
-    await workload.verify();
+    const { log } = await workload.verify();
+
+    // With no commits of its own and no LISTEN, a replica has only its poll to go by.
+    const [one, two] = replicas.map(({ service }) => service);
+    const subscription = two.subscribe({ after: log.at(-2).cursor });
+    await subscription.received(1);
+    await one.ingest(nodeEvent("MUG", 1, 42));
+    await subscription.received(2);
+    expect(subscription.quantities()[1]).toBe(42);
   });
 });

@@ -69,9 +69,10 @@ export async function startPostgres() {
     url: (database = "postgres", role = "postgres") =>
       `postgresql://${role}@127.0.0.1:${port}/${database}`,
     /** Resolves with what the stopped server and the new one logged. */
-    async restart(mode) {
+    async restart(mode, whileDown = async () => {}) {
       const stopped = run;
       await stopped.stop(STOP_SIGNALS[mode]);
+      await whileDown();
       // Meanwhile the system may have lent the port to an outgoing connection.
       run = await vi.waitFor(start, PATIENCE);
       return stopped.log + run.log;
