@@ -48,9 +48,9 @@ test("a bad document fails its own operation, and leaves the socket working", as
 test.each(TRANSPORTS)(
   "an internal error is masked, and logged under its id, on %s",
   async (_name, send) => {
-    await service.sql("ALTER TABLE dead_letter RENAME TO secret_table");
+    await service.sql("ALTER TABLE dead_letter RENAME reason TO secret_column");
     const reply = await send(service, "{ deadLetters { items { id } } }");
-    await service.sql("ALTER TABLE secret_table RENAME TO dead_letter");
+    await service.sql("ALTER TABLE dead_letter RENAME secret_column TO reason");
 
     const { errorId } = reply.errors[0].extensions;
     expect(reply.errors[0].extensions).toEqual({ code: "INTERNAL_SERVER_ERROR", errorId });
