@@ -1,8 +1,9 @@
 import { MiB } from "../limits.js";
+import type { RawEvent } from "./raw-event.js";
 import type { FileEvent } from "./splitter.js";
 
-export interface FileBatch {
-  events: FileEvent[];
+export interface FileBatch<Event = FileEvent> {
+  events: Event[];
   bytes: number;
 }
 
@@ -13,15 +14,15 @@ const BATCH_BYTES = 2 * MiB;
  * Hands a file's events to `send` in order, and resolves when all are sent. While one batch is
  * being sent it fills the next, which then leaves however full it is: a slow pipe waits for nothing.
  */
-export async function sendInBatches(
-  file: AsyncIterable<FileEvent[]>,
-  send: (batch: FileBatch) => Promise<void>,
+export async function sendInBatches<Event extends RawEvent>(
+  file: AsyncIterable<Iterable<Event>> | Iterable<Event>[],
+  send: (batch: FileBatch<Event>) => Promise<void>,
 ): Promise<void> {
-  let filling: FileBatch | null = null;
+  let filling: FileBatch<Event> | null = null;
   let taken = Promise.resolve();
   let sent = Promise.resolve();
-  const queueBatch = (): FileBatch => {
-    const batch: FileBatch = { events: [], bytes: 0 };
+  const queueBatch = (): FileBatch<Event> => {
+    const batch: FileBatch<Event> = { events: [], bytes: 0 };
     taken = sent.then(() => {
       filling = null;
     });
@@ -36,7 +37,7 @@ export async function sendInBatches(
       for (const event of events) {
         filling ??= queueBatch();
         filling.events.push(event);
-        filling.bytes += event.body.length;
+        filling.bytes += event.body?.length ?? 0;
         if (filling.events.length >= BATCH_EVENTS || filling.bytes >= BATCH_BYTES) await taken;
       }
     }

@@ -15,19 +15,16 @@ const CHUNK_BYTES = 64 * KiB;
 /**
  * Reads a webhook's body or a Kafka message: one event, an array, or JSON lines. `attribute` gives
  * the CloudEvents headers, which in binary mode hold all of the event but its `data`.
- * Stops a little past the limit of events in a request.
+ * Stops a little past `mostEvents`.
  */
 export function readMessage(
   body: Buffer,
   attribute: (name: string) => string | undefined,
+  mostEvents: number = LIMITS.eventsPerRequest,
 ): Message {
   const splitter = new Splitter();
   const events: RawEvent[] = [];
-  for (
-    let at = 0;
-    at < body.length && events.length <= LIMITS.eventsPerRequest;
-    at += CHUNK_BYTES
-  ) {
+  for (let at = 0; at < body.length && events.length <= mostEvents; at += CHUNK_BYTES) {
     events.push(...splitter.write(body.subarray(at, at + CHUNK_BYTES)));
   }
   events.push(...splitter.end());
