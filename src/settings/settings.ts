@@ -2,18 +2,19 @@ import { join, resolve } from "node:path";
 import { z } from "zod";
 import type { ServerOptions } from "../http/server.js";
 import type { LogOptions } from "../log.js";
+import type { SourceSettings } from "../sources/sources.js";
 import type { PostgresOptions } from "../store/postgres.js";
 import type { Retention } from "../upkeep.js";
 import { readAccessSettings } from "./access.js";
 import { type Environment, readVariables } from "./environment.js";
+import { readKafkaSettings, readS3Settings } from "./sources.js";
 import { decimal, flag, text, wholeNumber } from "./values.js";
 
-export interface Settings {
+export interface Settings extends SourceSettings {
   server: ServerOptions;
   /** Null for the embedded database. */
   postgres: PostgresOptions | null;
   dataDir: string;
-  inboxDir: string;
   maxClockSkewMs: number;
   retention: Retention;
   log: LogOptions;
@@ -70,6 +71,8 @@ export function readSettings(environment: Environment): Settings {
       : null,
     dataDir: resolve(env.DATA_DIR),
     inboxDir: resolve(env.INBOX_DIR ?? join(env.DATA_DIR, "inbox")),
+    s3: readS3Settings(environment),
+    kafka: readKafkaSettings(environment),
     maxClockSkewMs: env.MAX_CLOCK_SKEW_SECONDS * 1000,
     retention: {
       changesMs: env.CHANGE_RETENTION_DAYS * DAY_MS,

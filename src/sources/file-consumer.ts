@@ -22,11 +22,17 @@ export function fileSource(location: FileLocation): Source {
   };
 }
 
+interface Failure {
+  version: string;
+  failures: number;
+  retryAt: number;
+}
+
 class FileConsumer {
   /** The version that is done of each key, so that a quiet poll asks the database nothing. */
   private readonly done = new Map<string, string>();
   /** Files that could not be read. They wait their turn, and hold up no others. */
-  private readonly failed = new Map<string, { failures: number; retryAt: number }>();
+  private readonly failed = new Map<string, Failure>();
 
   constructor(
     private readonly context: SourceContext,
@@ -89,6 +95,7 @@ class FileConsumer {
   private async consume(listed: ListedFile): Promise<void> {
     const { context, location, signal } = this;
     signal.throwIfAborted();
+    if (this.failed.get(listed.key)?.version !== listed.version) this.failed.delete(listed.key);
     const { failures = 0, retryAt = 0 } = this.failed.get(listed.key) ?? {};
     if (Date.now() < retryAt) return;
 
@@ -106,10 +113,16 @@ class FileConsumer {
         );
       });
     } catch (error) {
-      if (error instanceof FileChanged) return;
       if (signal.aborted || hasCode(error, "UNAVAILABLE")) throw error;
-      context.log.warn({ file: origin, cause: messageOf(error) }, "Cannot read a file: will retry");
+      // A version that is gone is no fault, unless it goes on being listed.
+      if (failures > 0 || !(error instanceof FileChanged)) {
+        context.log.warn(
+          { file: origin, cause: messageOf(error) },
+          "Cannot read a file: will retry",
+        );
+      }
       this.failed.set(file.key, {
+        version: file.version,
         failures: failures + 1,
         retryAt: Date.now() + backoffMs(failures + 1),
       });

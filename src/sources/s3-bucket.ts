@@ -1,0 +1,151 @@
+import { unescape as percentDecode } from "node:querystring";
+import type { Readable } from "node:stream";
+import {
+  type _Object,
+  GetObjectCommand,
+  ListObjectsV2Command,
+  S3Client,
+  S3ServiceException,
+} from "@aws-sdk/client-s3";
+import pTimeout from "p-timeout";
+import { FileChanged, type FileLocation, type ListedFile } from "./file-location.js";
+
+export interface BucketAddress {
+  bucket: string;
+  prefix: string;
+}
+
+export interface S3Options {
+  buckets: BucketAddress[];
+  /** Unset for AWS. */
+  endpoint?: string;
+  region: string;
+  /** Unset where the SDK is to find them, as from an IAM role. */
+  credentials?: { accessKeyId: string; secretAccessKey: string };
+  pollMs: number;
+}
+
+/** The longest wait for a page, for an object's headers, or for the next piece of its body. */
+const SILENCE_MS = 20_000;
+
+export function openBuckets(options: S3Options): FileLocation[] {
+  const { endpoint, region, credentials, pollMs } = options;
+  // Its notice is about future releases of the SDK, and would be the log's only lines of plain text.
+  process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= "true";
+  const client = new S3Client({
+    endpoint,
+    region,
+    credentials,
+    forcePathStyle: endpoint !== undefined,
+    followRegionRedirects: endpoint === undefined,
+    // By default the SDK asks for AWS's newer checksums, which not every other store knows.
+    requestChecksumCalculation: "WHEN_REQUIRED",
+    responseChecksumValidation: "WHEN_REQUIRED",
+  });
+  return options.buckets.map((address) => new Bucket(client, address, pollMs));
+}
+
+/** The objects under one prefix. Their names promise no order, so each poll lists them all. */
+class Bucket implements FileLocation {
+  readonly name: string;
+  readonly leaseMs = 15_000;
+
+  constructor(
+    private readonly client: S3Client,
+    private readonly address: BucketAddress,
+    private readonly pollMs: number,
+  ) {
+    this.name = `s3://${address.bucket}${address.prefix && `/${address.prefix}`}`;
+  }
+
+  restMs(): number {
+    return this.pollMs;
+  }
+
+  originOf(key: string): string {
+    return `s3://${this.address.bucket}/${percentDecode(key)}`;
+  }
+
+  async *list(signal: AbortSignal): AsyncGenerator<ListedFile[]> {
+    let token: string | undefined;
+    do {
+      const command = new ListObjectsV2Command({
+        Bucket: this.address.bucket,
+        Prefix: this.address.prefix,
+        ContinuationToken: token,
+        // XML cannot carry every character that a key can.
+        EncodingType: "url",
+      });
+      const page = await request((options) => this.client.send(command, options), signal);
+      token = page.NextContinuationToken;
+      if (page.IsTruncated && !token) throw new Error("The store cut its listing short.");
+      // Folder markers are empty objects.
+      const objects = (page.Contents ?? []).filter(({ Size }) => Size !== 0);
+      yield objects.map((object) => toListedFile(object, page.EncodingType === "url"));
+    } while (token);
+  }
+
+  async *read({ key, version }: ListedFile, signal: AbortSignal): AsyncGenerator<Buffer> {
+    const command = new GetObjectCommand({
+      Bucket: this.address.bucket,
+      Key: percentDecode(key),
+      IfMatch: version.slice(version.indexOf(" ") + 1) || undefined,
+    });
+    const object = await request((options) => this.client.send(command, options), signal);
+    const body = object.Body as Readable;
+    const chunks = body[Symbol.asyncIterator]();
+    try {
+      for (;;) {
+        // Not a socket time-out, which would also run while the reader waits for the database.
+        const { done, value } = await unlessSilent(chunks.next(), signal);
+        if (done) return;
+        yield value;
+      }
+    } finally {
+      body.destroy();
+    }
+  }
+}
+
+/** Keys and versions are stored, so their form is a storage format. */
+function toListedFile(
+  { Key = "", ETag = "", LastModified }: _Object,
+  encoded: boolean,
+): ListedFile {
+  const key = encoded ? percentDecode(Key.replaceAll("+", " ")) : Key;
+  return {
+    // PostgreSQL cannot hold NUL.
+    key: detached(key.replaceAll("%", "%25").replaceAll("\0", "%00")),
+    version: detached(`${LastModified?.getTime()} ${ETag}`),
+  };
+}
+
+/** A string that was cut from a page of XML keeps the whole page in memory. A copy does not. */
+function detached(text: string): string {
+  return Buffer.from(text).toString();
+}
+
+async function request<T>(
+  send: (options: { abortSignal: AbortSignal }) => Promise<T>,
+  signal: AbortSignal,
+): Promise<T> {
+  signal.throwIfAborted();
+  const abandon = new AbortController();
+  try {
+    return await unlessSilent(send({ abortSignal: abandon.signal }), signal);
+  } catch (error) {
+    // Closes the connection, so that a half-open one is not used again.
+    abandon.abort();
+    if (!(error instanceof S3ServiceException)) throw error;
+    const status = error.$metadata.httpStatusCode;
+    if (status === 412 || error.name === "NoSuchKey") throw new FileChanged(error.name);
+    throw new Error(`${error.name} (HTTP ${status}): ${error.message}`);
+  }
+}
+
+function unlessSilent<T>(answer: Promise<T>, signal: AbortSignal): Promise<T> {
+  // After an abort nothing else hears of its failure.
+  answer.catch(() => {});
+  const message = `The store sent nothing for ${SILENCE_MS / 1000} seconds.`;
+  return pTimeout(answer, { milliseconds: SILENCE_MS, message, signal });
+}
