@@ -18,6 +18,7 @@ import { spawnService } from "./support/process.js";
 import { startProxy } from "./support/proxy.js";
 import { startService } from "./support/service.js";
 
+const { CompressionCodecs, CompressionTypes } = kafkajs;
 const lines = (productId, count, from = 1) => jsonLines(countingEvents(productId, count, from));
 const entries = ({ logged }, start) => logged.filter(({ msg }) => msg.startsWith(start));
 const causes = (service) =>
@@ -70,10 +71,7 @@ describe.skipIf(!process.env.TEST_KCAT)("Kafka", () => {
     for (const codec of codecs) cluster.produce(topic, 1, lines(codec, 900), "-z", codec);
     const service = await startService(env);
 
-    const { CompressionCodecs, CompressionTypes } = kafkajs;
-    const ours = CompressionCodecs[CompressionTypes.Snappy];
-    CompressionCodecs[CompressionTypes.Snappy] = () => ({ ...ours(), compress: snappyAsJavaDoes });
-    defer(() => Object.assign(CompressionCodecs, { [CompressionTypes.Snappy]: ours }));
+    compressWith(CompressionTypes.Snappy, snappyAsJavaDoes);
     const messages = countingEvents("xerial", 900).map((e) => ({ value: JSON.stringify(e) }));
     await cluster.send(topic, messages, CompressionTypes.Snappy);
 
@@ -100,6 +98,16 @@ describe.skipIf(!process.env.TEST_KCAT)("Kafka", () => {
     const stored = await startService({ DATA_DIR: env.DATA_DIR });
     const quantities = ["BEFORE", "ZSTD", "AFTER", "OTHER"].map((id) => stored.quantity(id));
     expect(await Promise.all(quantities)).toEqual([2, undefined, undefined, 3]);
+  });
+
+  test("a batch that fails to decompress is named, and not committed", async () => {
+    const { topic, env, committed } = await setUp();
+    const service = await startService(env);
+    const lz4WithBlockChecksums = Buffer.from("04224d187040ad00000000", "hex");
+    compressWith(CompressionTypes.LZ4, () => lz4WithBlockChecksums);
+    await cluster.send(topic, [{ value: lines("A", 1) }], CompressionTypes.LZ4);
+    await expect.poll(() => causes(service)).toContain("lz4 with block checksums");
+    expect(await committed()).toEqual([-1, -1, -1, -1]);
   });
 
   test("structured, batched and binary CloudEvents are read", async () => {
@@ -157,7 +165,7 @@ describe.skipIf(!process.env.TEST_KCAT)("Kafka", () => {
     const { topic, env, committed } = await setUp();
     const count = LIMITS.queuedEvents + 1_000;
     const value = lines("A", 1).repeat(count - 1) + lines("A", 1, 2);
-    await cluster.send(topic, [{ value }], kafkajs.CompressionTypes.GZIP);
+    await cluster.send(topic, [{ value }], CompressionTypes.GZIP);
     const service = await startService(env);
     await expect.poll(committed, REBALANCING).toEqual([1, -1, -1, -1]);
     expect(await service.quantity("A")).toBe(2);
@@ -300,6 +308,13 @@ describe.skipIf(!process.env.TEST_KCAT)("Kafka", () => {
     });
   });
 });
+
+/** Lends the tests' producer a compressor. It shares its table of codecs with the service. */
+function compressWith(type, compress) {
+  const original = CompressionCodecs[type];
+  CompressionCodecs[type] = () => ({ ...original(), compress });
+  defer(() => Object.assign(CompressionCodecs, { [type]: original }));
+}
 
 /** snappy-java's stream: a magic, two version numbers, then blocks of 32 KiB after their lengths. */
 function snappyAsJavaDoes({ buffer }) {

@@ -34,18 +34,18 @@ describe.skipIf(!process.env.TEST_MINIO)("object storage", () => {
 
   test("every page of a listing is read, and each object once", async () => {
     const { bucket, proxy, env } = await setUp();
-    for (const ten of range(101)) {
-      await Promise.all(range(10, ten * 10).map((n) => bucket.put(`${n}`, file(`P${n}`, 1))));
-    }
+    // A page is 1,000 objects. Most of these are empty, which fills it at less cost.
+    const put = (n) => bucket.put(`${1_000 + n}`, n < 10 || n >= 990 ? file(`P${n}`, 1) : "");
+    for (const ten of range(101)) await Promise.all(range(10, ten * 10).map(put));
     const service = await startService(env);
-    await expect.poll(() => ingested(service).length, { timeout: 100_000 }).toBe(1_010);
+    await expect.poll(() => ingested(service).length).toBe(30);
     await proxy.polled();
 
-    expect(await service.sql("SELECT count(*)::int FROM availability")).toEqual([{ count: 1_010 }]);
+    for (const n of [0, 999, 1_000, 1_009]) expect(await service.quantity(`P${n}`)).toBe(1);
     expect(proxy.listings()[1].url).toContain("continuation-token");
-    expect(proxy.reads()).toHaveLength(1_010);
+    expect(proxy.reads()).toHaveLength(30);
     expect(Object.keys(proxy.reads()[0].headers).join()).not.toContain("checksum");
-  });
+  }, 240_000);
 
   test("several buckets and prefixes are sources of their own", async () => {
     const { bucket, proxy, env } = await setUp();

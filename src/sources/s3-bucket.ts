@@ -115,14 +115,9 @@ function toListedFile(
   const key = encoded ? percentDecode(Key.replaceAll("+", " ")) : Key;
   return {
     // PostgreSQL cannot hold NUL.
-    key: detached(key.replaceAll("%", "%25").replaceAll("\0", "%00")),
-    version: detached(`${LastModified?.getTime()} ${ETag}`),
+    key: key.replaceAll("%", "%25").replaceAll("\0", "%00"),
+    version: `${LastModified?.getTime()} ${ETag}`,
   };
-}
-
-/** A string that was cut from a page of XML keeps the whole page in memory. A copy does not. */
-function detached(text: string): string {
-  return Buffer.from(text).toString();
 }
 
 async function request<T>(

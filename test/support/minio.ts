@@ -35,8 +35,15 @@ export async function startMinio() {
     return exited;
   });
 
+  process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = "true";
   const clientOf = (credentials) =>
-    new S3Client({ endpoint: url, region: "us-east-1", forcePathStyle: true, credentials });
+    new S3Client({
+      endpoint: url,
+      region: "us-east-1",
+      forcePathStyle: true,
+      credentials,
+      requestChecksumCalculation: "WHEN_REQUIRED",
+    });
   const root = clientOf(ROOT);
   await vi.waitFor(() => addReader(root, url), { timeout: 45_000, interval: 200 });
 
