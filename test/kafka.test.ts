@@ -283,6 +283,23 @@ describe.skipIf(!process.env.TEST_KCAT)("Kafka", () => {
       expect((await second.changes()).items).toHaveLength(12);
     }, 240_000);
 
+    test("a replica that waits for the database still takes part in a rebalance", async () => {
+      const { topic, env, committed } = await setUp(postgresDatabase);
+      const link = await startProxy(env.DATABASE_URL);
+      const waiting = await startService({ ...env, DATABASE_URL: link.url });
+      link.cut();
+      for (const n of range(4)) cluster.produce(topic, n, lines(`P${n}`, 1));
+      await expect.poll(() => entries(waiting, "Waiting to store")).not.toEqual([]);
+
+      const healthy = await startService(env);
+      const share = () => entries(waiting, "Joined").at(-1).partitions[topic]?.length;
+      await expect.poll(share, REBALANCING).toBe(2);
+      await expect.poll(async () => (await committed()).sort()).toEqual([-1, -1, 1, 1]);
+      link.restore();
+      await expect.poll(committed).toEqual([1, 1, 1, 1]);
+      expect((await healthy.changes()).items).toHaveLength(4);
+    });
+
     test("while the database is away, heartbeats go on and no offset is committed", async () => {
       const { topic, env, committed, sent } = await setUp(postgresDatabase);
       const link = await startProxy(env.DATABASE_URL);

@@ -60,7 +60,15 @@ export async function startMinio() {
       await root.send(new CreateBucketCommand({ Bucket: name }));
       return {
         name,
-        put: (Key, Body) => root.send(new PutObjectCommand({ Bucket: name, Key, Body })),
+        put: (Key, Body) =>
+          root.send(
+            new PutObjectCommand({
+              Bucket: name,
+              Key,
+              Body,
+              ContentLength: Buffer.byteLength(Body),
+            }),
+          ),
         remove: (Key) => root.send(new DeleteObjectCommand({ Bucket: name, Key })),
       };
     },
