@@ -66,7 +66,7 @@ function ingestBatch(
   const source = sourceName(batch.topic);
   const { partition } = batch;
   const locate = ({ origin }: KafkaEvent): { origin: string } => ({ origin });
-  return sendInBatches(readBatch(batch), async (events) => {
+  return sendInBatches([readBatch(batch)], async (events) => {
     const { invalid } = await untilAvailable(
       () => ingestor.ingest({ ...events, source, locate }),
       signal,
@@ -77,10 +77,10 @@ function ingestBatch(
   });
 }
 
-function* readBatch({ topic, partition, messages }: KafkaBatch): Generator<KafkaEvent[]> {
+function* readBatch({ topic, partition, messages }: KafkaBatch): Generator<KafkaEvent> {
   for (const message of messages) {
     const origin = `${sourceName(topic)}/${partition}@${message.offset}`;
-    yield readEvents(message).map((event) => ({ ...event, origin }));
+    for (const event of readEvents(message)) yield { ...event, origin };
   }
 }
 
