@@ -5,6 +5,8 @@ import { PGlite } from "@electric-sql/pglite";
 
 const OPTIONAL = {
   TEST_DATABASE_URL: "a PostgreSQL server",
+  TEST_POSTGRES_BIN: "the folder of PostgreSQL's server programs",
+  TEST_PGBOUNCER: "the path of a pgbouncer binary",
   TEST_MINIO: "the path of a minio binary",
   TEST_KCAT: "the path of a kcat binary, and openssl",
 };
