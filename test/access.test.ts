@@ -218,7 +218,11 @@ describe("origins", () => {
 
   test("with no credentials, a page from elsewhere or a proxy cannot write, even where it may read", async () => {
     const service = await start({ ALLOWED_ORIGINS: "*" });
-    for (const headers of [{ origin: SHOP }, { "x-forwarded-for": "192.0.2.1" }]) {
+    for (const headers of [
+      { origin: SHOP },
+      { "x-forwarded-for": "192.0.2.1" },
+      { via: "1.1 proxy" },
+    ]) {
       const visitor = service.with(headers);
       for (const [, send] of TRANSPORTS) {
         expect(codeOf(await send(visitor, READ))).toBeUndefined();

@@ -68,6 +68,13 @@ describe("damage", () => {
     }
   });
 
+  test("so does one that is cut off inside a list, with megabytes of events after it", async () => {
+    const cut = B.slice(0, B.lastIndexOf("[") + 1);
+    const found = await read(`[\n${A},\n${cut}\n${`${C},\n`.repeat(10_000)}${A}\n]`);
+    expect(found).toHaveLength(10_003);
+    expect(found.filter(({ problem }) => problem)).toMatchObject([{ line: 3 }]);
+  });
+
   test("whatever stands on one line, the others are read", async () => {
     const junk = fc.string({ unit: fc.constantFrom(...'{}[]":,\\ a1\0'), maxLength: 12 });
     const property = fc.asyncProperty(

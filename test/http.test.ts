@@ -1,3 +1,6 @@
+import { once } from "node:events";
+import { request } from "node:http";
+import { json } from "node:stream/consumers";
 import { auditServer } from "graphql-http";
 import { beforeAll, expect, test } from "vitest";
 import { codeOf, TRANSPORTS } from "./support/client.js";
@@ -28,6 +31,11 @@ test.each(TRANSPORTS)(
     const operations = [
       ["{ nodeAvailability {"],
       ["{ unknown }"],
+      ["{ ...Loop } fragment Loop on Query { ...Loop }"],
+      [
+        "subscription ($on: Boolean!) { availabilityChanged @include(if: $on) { cursor } }",
+        { on: true },
+      ],
       ["query ($n: Int!) { changes(first: $n) { headCursor } }", { n: "ten" }],
       ["query ($n: Int!) { aliased: changes(first: $n) { headCursor } }", { n: "ten" }],
       ["query A { __typename } query B { __typename }"],
@@ -42,6 +50,8 @@ test.each(TRANSPORTS)(
 test("a bad document fails its own operation, and leaves the socket working", async () => {
   const socket = await service.openSocket();
   expect(codeOf(await socket.request("subscription {"))).toBe("BAD_USER_INPUT");
+  const skipped = "subscription { availabilityChanged @skip(if: true) { cursor } }";
+  expect(codeOf(await socket.request(skipped))).toBe("BAD_USER_INPUT");
   expect(await socket.request("{ __typename }")).toEqual({ data: { __typename: "Query" } });
 });
 
@@ -100,4 +110,11 @@ test("metrics follow events, commits, subscribers and dead letters", async () =>
   expect(await service.metric('freshstock_source_idle_seconds{source="webhook"}')).toBeGreaterThan(
     0,
   );
+});
+
+test("a request that offers an upgrade to HTTP/2, as Java's do, is served", async () => {
+  const headers = { connection: "Upgrade, HTTP2-Settings", upgrade: "h2c", "http2-settings": "" };
+  const sending = request(`${service.url}/events`, { method: "POST", headers });
+  const [response] = await once(sending.end('{"type": "demandChange"}'), "response");
+  expect(await json(response)).toMatchObject({ ignored: 1 });
 });

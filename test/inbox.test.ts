@@ -5,6 +5,7 @@ import {
   renameSync,
   rmSync,
   statSync,
+  symlinkSync,
   utimesSync,
   writeFileSync,
 } from "node:fs";
@@ -49,6 +50,24 @@ describeBoth("the inbox", (newDatabase) => {
     );
     await expect.poll(() => service.quantity(id)).toBe(4);
     expect(await service.quantity(hidden)).toBeUndefined();
+  });
+
+  test.runIf(process.platform === "linux")("so is a name that is not UTF-8", async () => {
+    const id = newProduct();
+    writeFileSync(
+      Buffer.from(service.inbox("M\xfcnchen"), "latin1"),
+      jsonLines([nodeEvent(id, 1, 4)]),
+    );
+    await expect.poll(() => service.quantity(id)).toBe(4);
+  });
+
+  test("an entry that cannot be read is logged, and holds up no other", async () => {
+    symlinkSync("a-loop", service.inbox("a-loop"));
+    await expect
+      .poll(() => service.logged.find(({ file }) => file === "inbox/a-loop")?.cause)
+      .toContain("ELOOP");
+    writeFileSync(service.inbox("after-the-loop"), "[]");
+    await read("after-the-loop", 1);
   });
 
   test("bad lines become dead letters once, however often the file comes", async () => {

@@ -97,12 +97,14 @@ test("a body or message is at most 16 MiB, or 1 MiB from a caller that may not w
   expect(await status(writer, "/events", padded(16 * MiB))).toBe(413);
   expect(await status(writer, "/events", gzipSync(padded(16 * MiB)))).toBe(413);
   expect(await status(writer, "/events", "{}\n".repeat(10_001))).toBe(413);
+  expect(await status(writer, "/events", `{"a":[\n${"1\n".repeat(300_000)}`)).toBe(413);
   for (const [client, bytes] of [
     [writer, 16 * MiB],
     [service, MiB],
   ]) {
     const socket = await client.openSocket();
-    socket.start("{ __typename }", { x: "x".repeat(bytes) });
+    // Refused by its length, without waiting for its end.
+    socket.ws.send("x".repeat(bytes + 1), { fin: false });
     expect((await socket.closed).code).toBe(1009);
   }
 });
@@ -154,9 +156,9 @@ describe("an anonymous client", () => {
 
   test("holds MAX_SOCKETS_PER_CLIENT sockets", async () => {
     const client = from("192.0.2.4");
-    await client.openSocket();
-    await client.openSocket();
-    expect(await (await client.openSocket()).closed).toEqual({
+    for (const opener of [client, client.as("k"), client.as("k"), client])
+      await opener.openSocket();
+    expect(await (await client.openSocket(null)).closed).toEqual({
       code: 1013,
       reason: expect.stringMatching(/^LIMIT_EXCEEDED/),
     });

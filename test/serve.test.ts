@@ -97,6 +97,8 @@ describe("a start that cannot succeed is one line", () => {
     const line = await refusal({ DATABASE_URL: `postgresql://shop:hunter2@${address}/stock` });
     expect(line).toContain(`Cannot use the database at ${address}`);
     expect(line).not.toContain("hunter2");
+    const withCertificate = `postgresql://${address}/stock?sslrootcert=missing.pem`;
+    expect(await refusal({ DATABASE_URL: withCertificate })).toContain("missing.pem");
   });
 
   test("a bad setting", async () => {

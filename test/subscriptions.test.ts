@@ -2,7 +2,7 @@ import { pino } from "pino";
 import { beforeAll, expect, test } from "vitest";
 import { parseCursor } from "../src/availability/cursor.js";
 import { EVERYTHING } from "../src/availability/filter.js";
-import { createBacklogs } from "../src/feed/backlog.js";
+import { Backlogs } from "../src/feed/backlog.js";
 import { Feed } from "../src/feed/feed.js";
 import { SILENT_NOTIFIER } from "../src/store/store.js";
 import { defer } from "./support/cleanup.js";
@@ -150,22 +150,38 @@ describeBoth("subscriptions", (newDatabase) => {
     );
   });
 
-  test("past the budget for backlogs, a stalled resume reads again and a stalled snapshot is told", async () => {
+  async function feedOfFiveRecords(budget) {
     const { database } = service.app.services;
     const store = { queries: database, pipeline: database, notifier: SILENT_NOTIFIER };
-    const feed = new Feed(store, pino({ level: "silent" }), createBacklogs(8));
+    const feed = new Feed(store, pino({ level: "silent" }), new Backlogs(budget));
     defer(() => feed.close());
     const id = newProduct();
     const after = parseCursor(await service.headCursor());
     await service.ingest(range(5).map((n) => nodeEvent(id, 1, n, { shipNode: `N${n}` })));
     const subscribe = (start) =>
       feed.subscribe({ ...EVERYTHING, productIds: new Set([id]) }, start);
-    const next = async (subscriber) => (await subscriber.next()).value.record.key.location;
+    return { subscribe, after };
+  }
+  const next = async (subscriber) => (await subscriber.next()).value.record.key.location;
 
+  test("past the budget for backlogs, a stalled resume reads again and a stalled snapshot is told", async () => {
+    const { subscribe, after } = await feedOfFiveRecords({ items: 4, stalledMs: 10 });
     const [resume, snapshot] = [subscribe(after), subscribe("snapshot")];
     expect([await next(resume), await next(snapshot)]).toEqual(["N0", "N0"]);
     for (const expected of ["N1", "N2", "N3", "N4"]) expect(await next(resume)).toBe(expected);
     await expect(next(snapshot)).rejects.toMatchObject({ code: "UNAVAILABLE" });
+  });
+
+  test("a wave of snapshots past that budget takes turns, and none that reads is dropped", async () => {
+    const { subscribe } = await feedOfFiveRecords({ items: 4, stalledMs: 60_000 });
+    const readAll = async (subscriber) => {
+      const locations = [];
+      while (locations.push(await next(subscriber)) < 5)
+        await new Promise((resolve) => setTimeout(resolve, 5));
+      return locations.join();
+    };
+    const wave = await Promise.all(range(20).map(() => readAll(subscribe("snapshot"))));
+    expect(wave).toEqual(Array(20).fill("N0,N1,N2,N3,N4"));
   });
 
   test("10,000 subscriptions that end in every way leave nothing behind", async () => {

@@ -14,7 +14,7 @@ const BATCH_BYTES = 2 * MiB;
  * Hands a file's events to `send` in order, and resolves when all are sent. While one batch is
  * being sent it fills the next, which then leaves however full it is: a slow pipe waits for nothing.
  */
-export async function sendInBatches<Event extends RawEvent>(
+export async function sendInBatches<Event extends Pick<RawEvent, "body">>(
   file: AsyncIterable<Iterable<Event>> | Iterable<Event>[],
   send: (batch: FileBatch<Event>) => Promise<void>,
 ): Promise<void> {

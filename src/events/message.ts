@@ -25,9 +25,9 @@ export function readMessage(
   const splitter = new Splitter();
   const events: RawEvent[] = [];
   for (let at = 0; at < body.length && events.length <= mostEvents; at += CHUNK_BYTES) {
-    events.push(...splitter.write(body.subarray(at, at + CHUNK_BYTES)));
+    for (const event of splitter.write(body.subarray(at, at + CHUNK_BYTES))) events.push(event);
   }
-  events.push(...splitter.end());
+  for (const event of splitter.end()) events.push(event);
 
   if (!events.some(({ problem }) => !problem)) {
     const { problem } = decodeJson(body);

@@ -106,7 +106,9 @@ export class Splitter {
       length = scanner.position - this.start;
     }
     if (result !== "broken" && length > LIMITS.eventBytes)
-      return yield* this.skipLarge(scanner, result);
+      return yield* this.holdsLaterValues(length)
+        ? this.readBroken(false)
+        : this.skipLarge(scanner, result);
     if (result !== "complete") return yield* this.readBroken(result === "incomplete");
 
     const event = decodeJson(this.slice(length));
@@ -115,6 +117,11 @@ export class Splitter {
     this.found.push({ ...event, line: this.line });
     this.start += length;
     this.line += scanner.newlines;
+  }
+
+  /** A line that was cut off inside a list takes the lines after it for that list's items. */
+  private holdsLaterValues(length: number): boolean {
+    return new RegExp(`\\n[ \\t]{0,${this.indent}}\\{`).test(this.slice(length).toString("latin1"));
   }
 
   /** Passes over a value that is too large, without holding it. */

@@ -5,7 +5,7 @@ import type { Cursor } from "../availability/cursor.js";
 import type { ChangeFilter } from "../availability/filter.js";
 import { readHead } from "../store/read-head.js";
 import type { Store } from "../store/store.js";
-import { type Backlogs, createBacklogs } from "./backlog.js";
+import { Backlogs } from "./backlog.js";
 import { type Start, Subscriber, type SubscriberContext } from "./subscriber.js";
 import { Tail } from "./tail.js";
 
@@ -26,7 +26,7 @@ export class Feed {
   constructor(
     private readonly store: Store,
     log: Logger,
-    backlogs: Backlogs = createBacklogs(),
+    backlogs = new Backlogs(),
   ) {
     this.tail = new Tail(store.pipeline, log);
     store.notifier.onNotified(() => this.tail.wake());
@@ -49,7 +49,7 @@ export class Feed {
       subscribers: this.subscribers.size,
       liveQueues: this.tail.routes.all.size,
       routedProducts: this.tail.routes.productCount,
-      backlogItems: this.context.backlogs.calculatedSize,
+      backlogItems: this.context.backlogs.size,
       lagSeconds: this.tail.lagSeconds,
     };
   }

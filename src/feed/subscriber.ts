@@ -58,7 +58,7 @@ export class Subscriber implements AsyncIterableIterator<FeedItem> {
         } else if (!cursor) {
           await this.begin();
         } else if (!live || cursor.position < live.after) {
-          await this.readPage(cursor);
+          await this.load(() => this.readPage(cursor));
         } else {
           const change = live.shift();
           if (change) {
@@ -80,7 +80,7 @@ export class Subscriber implements AsyncIterableIterator<FeedItem> {
     this.closed = true;
     this.reading?.abort();
     if (this.live) this.context.tail.detach(this.live);
-    this.context.backlogs.delete(this);
+    this.context.backlogs.release(this);
     this.context.onClose(this);
     return DONE;
   }
@@ -91,14 +91,23 @@ export class Subscriber implements AsyncIterableIterator<FeedItem> {
   }
 
   private async begin(): Promise<void> {
-    if (this.start === "now") {
-      // Not retried: "now" would move, past updates that the caller expects.
-      this.hold({ items: [], end: await this.context.readHead() }, true);
-      return;
-    }
-    const { records, head } = await this.read(() =>
-      readSnapshot(this.context.database, this.filter),
-    );
+    if (this.start === "snapshot") return this.load(() => this.readSnapshot());
+    // Not retried: "now" would move, past updates that the caller expects.
+    this.cursor = await this.context.readHead();
+    this.reached(this.cursor, true);
+  }
+
+  private async load(read: () => Promise<Backlog>): Promise<void> {
+    this.reading = new AbortController();
+    const { signal } = this.reading;
+    await this.context.backlogs.load(this, () => untilAvailable(read, signal), signal);
+    this.reading = null;
+    this.hasBacklog = true;
+  }
+
+  private async readSnapshot(): Promise<Backlog> {
+    const { records, head } = await readSnapshot(this.context.database, this.filter);
+    this.reached(head, true);
     const items = (this.filter.transitions?.size === 0 ? [] : records).reverse().map(
       (record, index): FeedItem => ({
         cursor: index === 0 ? head : null,
@@ -107,40 +116,30 @@ export class Subscriber implements AsyncIterableIterator<FeedItem> {
         transition: null,
       }),
     );
-    this.hold({ items, end: head }, true);
+    return { items, end: head };
   }
 
-  private async readPage(after: Cursor): Promise<void> {
+  private async readPage(after: Cursor): Promise<Backlog> {
     const query = { filter: this.filter, after, first: PAGE_SIZE };
-    const page = await this.read(() => readChanges(this.context.database, query));
-    this.hold({ items: page.changes.reverse(), end: page.end }, !page.hasNextPage);
-  }
-
-  private async read<T>(work: () => Promise<T>): Promise<T> {
-    this.reading = new AbortController();
-    const result = await untilAvailable(work, this.reading.signal);
-    this.reading = null;
-    return result;
+    const { changes, end, hasNextPage } = await readChanges(this.context.database, query);
+    this.reached(end, !hasNextPage);
+    return { items: changes.reverse(), end };
   }
 
   /** Joins the tail before the backlog is sent, or a busy log would always have moved on. */
-  private hold(backlog: Backlog, reachesHead: boolean): void {
+  private reached(cursor: Cursor, isHead: boolean): void {
     if (this.closed) return;
-    if (reachesHead) this.live ??= this.context.tail.attach(this.filter, backlog.end);
-    if (this.live) this.context.tail.reached(this.live, backlog.end);
-    this.context.backlogs.set(this, backlog);
-    this.hasBacklog = true;
+    if (isHead) this.live ??= this.context.tail.attach(this.filter, cursor);
+    if (this.live) this.context.tail.reached(this.live, cursor);
   }
 
   private takeFromBacklog(): FeedItem | undefined {
-    const backlog = this.context.backlogs.get(this);
-    const item = backlog?.items.pop();
+    const item = this.context.backlogs.take(this);
     if (item) return item;
 
     this.hasBacklog = false;
-    this.context.backlogs.delete(this);
     // A dropped page is read again from the cursor. Half a snapshot cannot be.
-    this.cursor = backlog?.end ?? this.cursor;
+    this.cursor = this.context.backlogs.release(this) ?? this.cursor;
     if (this.cursor) return undefined;
     throw new ServiceError("UNAVAILABLE", "The snapshot was read too slowly. Subscribe again.");
   }

@@ -59,13 +59,16 @@ export function admit(request: GraphQLRequest): Admission {
 }
 
 function check(query: string): Checked {
+  let document: DocumentNode | undefined;
   try {
-    const document = parseWithinLimits(query);
+    document = parseWithinLimits(query);
     const errors = validate(schema, document);
     return errors.length > 0 ? { errors } : { document, hasAliases: hasAliases(document) };
   } catch (error) {
-    if (error instanceof GraphQLError) return { errors: [error] };
-    throw error;
+    if (!(error instanceof GraphQLError)) throw error;
+    if (!document) return { errors: [error] };
+    // Validation throws on a variable in a subscription's root directive, and would in Apollo too.
+    throw new ServiceError("BAD_USER_INPUT", error.message);
   }
 }
 

@@ -8,6 +8,7 @@ import {
   type SelectionSetNode,
   validate,
 } from "graphql";
+import { ServiceError } from "../errors.js";
 import { checkLimit, LIMITS, limitExceeded } from "../limits.js";
 import { schema } from "./schema.js";
 
@@ -58,9 +59,12 @@ function checkSelections({ definitions }: DocumentNode): void {
     }
   }
   const counted = new Set<SelectionSetNode>();
+  const within = new Set<SelectionSetNode>();
   let count = 0;
   const add = (set: SelectionSetNode | undefined): void => {
     if (!set) return;
+    if (within.has(set)) throw new ServiceError("BAD_USER_INPUT", "A fragment spreads itself.");
+    within.add(set);
     counted.add(set);
     count += set.selections.length;
     checkLimit("selections in a document, with fragments spread", count, LIMITS.documentSelections);
@@ -68,6 +72,7 @@ function checkSelections({ definitions }: DocumentNode): void {
       const isSpread = selection.kind === Kind.FRAGMENT_SPREAD;
       add(isSpread ? fragments.get(selection.name.value) : selection.selectionSet);
     }
+    within.delete(set);
   };
   const sets = definitions.flatMap((definition) =>
     "selectionSet" in definition ? definition : [],

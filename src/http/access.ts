@@ -11,6 +11,7 @@ export interface AccessOptions extends CredentialOptions, ClientLimitOptions {
   allowedOrigins: string[];
 }
 
+const PROXY_HEADER = /^(forwarded$|via$|x-real-ip$|x-forwarded-)/;
 const LOCAL_USER: Caller = { roles: ["admin"], anonymous: true };
 const VISITOR: Caller = {
   roles: ["read"],
@@ -70,7 +71,7 @@ export function requestByteLimit(caller: Caller): number {
 }
 
 function openCaller(request: IncomingMessage): Caller {
-  const proxied = "x-forwarded-for" in request.headers || "forwarded" in request.headers;
+  const proxied = Object.keys(request.headers).some((name) => PROXY_HEADER.test(name));
   return proxied || isCrossOrigin(request) ? VISITOR : LOCAL_USER;
 }
 

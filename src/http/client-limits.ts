@@ -58,7 +58,10 @@ export class ClientLimits {
       this.options.socketsPerClient,
     );
     this.sockets.set(client, count);
+    let counted = true;
     return () => {
+      if (!counted) return;
+      counted = false;
       const left = (this.sockets.get(client) ?? 1) - 1;
       if (left > 0) this.sockets.set(client, left);
       else this.sockets.delete(client);

@@ -11,6 +11,7 @@ import { Access, type AccessOptions } from "./access.js";
 import { errorReply } from "./error-reply.js";
 import { addGraphQLRoute } from "./graphql-route.js";
 import { addHealthRoutes } from "./health.js";
+import { WebSocketAwareMessage } from "./incoming-message.js";
 import { createMetrics } from "./metrics.js";
 import { addPages } from "./pages.js";
 import { readBody } from "./request-body.js";
@@ -88,6 +89,7 @@ async function createServer(access: Access, log: Logger): Promise<FastifyInstanc
     return reply.code(status).headers(headers).type("application/json").send(body);
   };
   const server = Fastify({
+    http: { IncomingMessage: WebSocketAwareMessage },
     requestTimeout: REQUEST_TIMEOUT_MS,
     return503OnClosing: false,
     frameworkErrors: sendError,

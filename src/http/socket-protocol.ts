@@ -13,6 +13,7 @@ import type { SocketMessage, SocketSession } from "./socket-session.js";
 interface SocketContext extends Context {
   session: SocketSession;
   message: SocketMessage;
+  id: string;
   payload: SubscribePayload;
 }
 
@@ -35,7 +36,7 @@ export function createSocketProtocol(
     },
 
     // Parsing here keeps a bad document from closing the whole socket.
-    async onSubscribe({ extra: session }, _id, payload) {
+    async onSubscribe({ extra: session }, id, payload) {
       const message = session.current;
       try {
         await session.startOperation(message);
@@ -49,6 +50,7 @@ export function createSocketProtocol(
           requestBytes: message.bytes,
           session,
           message,
+          id,
           payload,
         };
         return {
@@ -74,14 +76,20 @@ export function createSocketProtocol(
     },
 
     async subscribe(args: ExecutionArgs) {
-      const { session, message, payload } = args.contextValue as SocketContext;
+      const { session, message, id, payload } = args.contextValue as SocketContext;
       const { query, operationName, variables } = payload;
       const operationKey = hash(
         "sha256",
         JSON.stringify([query, operationName, variables]),
         "base64",
       );
-      const stream = await subscribeShared(args, operationKey);
+      const opening = `{"id":${JSON.stringify(id)},"type":"next","payload":`;
+      const stream = await subscribeShared({
+        args,
+        operationKey,
+        formatError: (error) => formatError(error, log),
+        send: (result) => session.writer.send(`${opening}${result}}`),
+      });
       session.holdStream(message, stream);
       return stream;
     },

@@ -2,15 +2,15 @@ import { type Server as HttpServer, type IncomingMessage, STATUS_CODES } from "n
 import type { Duplex } from "node:stream";
 import { CloseCode, handleProtocols, type Server as Protocol } from "graphql-ws";
 import type { Logger } from "pino";
-import { type WebSocket, WebSocketServer } from "ws";
+import { type ServerOptions, type WebSocket, WebSocketServer } from "ws";
 import { ServiceError } from "../errors.js";
 import type { Services } from "../graphql/context.js";
 import { formatError } from "../graphql/format-error.js";
-import { checkLimit, LIMITS, limitExceeded } from "../limits.js";
+import { checkLimit, LIMITS } from "../limits.js";
 import type { Access } from "./access.js";
 import { errorReply } from "./error-reply.js";
 import { createSocketProtocol } from "./socket-protocol.js";
-import { GOING_AWAY, MESSAGE_TOO_BIG, SocketSession } from "./socket-session.js";
+import { SocketSession } from "./socket-session.js";
 import { SocketWriter } from "./socket-writer.js";
 
 /** Often enough to keep a proxy from closing a quiet socket. */
@@ -20,6 +20,7 @@ const MOST_UNANSWERED_PINGS = 12;
 /** A client that sends without reading would otherwise fill memory with its answers. */
 const MOST_MESSAGES_WHILE_CONGESTED = 5_000;
 const CLOSE_GRACE_MS = 1_000;
+const GOING_AWAY = 1001;
 
 /** Serves graphql-ws on `/graphql`. */
 export class SocketServer {
@@ -28,7 +29,8 @@ export class SocketServer {
     clientTracking: false,
     handleProtocols,
     maxPayload: LIMITS.requestBytes,
-  });
+    closeTimeout: CLOSE_GRACE_MS,
+  } as ServerOptions);
   private readonly unansweredPings = new Map<WebSocket, number>();
   private readonly pinger = setInterval(() => this.ping(), PING_MS).unref();
   private readonly executing = new Set<unknown>();
@@ -59,11 +61,9 @@ export class SocketServer {
     await Promise.allSettled(this.executing);
     await new Promise(setImmediate);
     await Promise.all(
-      [...this.unansweredPings.keys()].map(async (socket) => {
-        const grace = setTimeout(() => socket.terminate(), CLOSE_GRACE_MS);
+      [...this.unansweredPings.keys()].map((socket) => {
         socket.close(GOING_AWAY, "The service is stopping.");
-        await new Promise((resolve) => socket.once("close", resolve));
-        clearTimeout(grace);
+        return new Promise((resolve) => socket.once("close", resolve));
       }),
     );
   }
@@ -91,14 +91,14 @@ export class SocketServer {
   }
 
   private serve(socket: WebSocket, request: IncomingMessage, stream: Duplex): void {
-    const session = new SocketSession(socket, request, this.access);
     const writer = new SocketWriter(socket, stream);
+    const session = new SocketSession(socket, writer, request, this.access);
     const onClosed = this.protocol.opened(
       {
         protocol: socket.protocol,
         send: (message) => writer.send(message),
         close: (code, reason) => socket.close(code, reason?.replace(/[^ -~]/g, "?").slice(0, 120)),
-        onMessage: (handle) => this.receive(socket, session, writer, handle),
+        onMessage: (handle) => this.receive(socket, session, handle),
       },
       session,
     );
@@ -116,18 +116,13 @@ export class SocketServer {
   private receive(
     socket: WebSocket,
     session: SocketSession,
-    writer: SocketWriter,
     handle: (message: string) => Promise<void>,
   ): void {
     let whileCongested = 0;
     socket.on("message", (data: Buffer) => {
       if (this.stopping || socket.readyState !== socket.OPEN) return;
-      whileCongested = writer.congested ? whileCongested + 1 : 0;
+      whileCongested = session.writer.congested ? whileCongested + 1 : 0;
       if (whileCongested > MOST_MESSAGES_WHILE_CONGESTED) return socket.terminate();
-      if (data.length > session.byteLimit) {
-        const { code, message } = limitExceeded("bytes in a message", session.byteLimit);
-        return socket.close(MESSAGE_TOO_BIG, `${code}: ${message}`);
-      }
       session.handle(data, handle).catch((error) => {
         socket.close(CloseCode.InternalServerError, formatError(error, this.log).message);
       });

@@ -5,10 +5,9 @@ import { ServiceError } from "../errors.js";
 import { checkLimit, LIMITS } from "../limits.js";
 import type { Caller } from "../roles.js";
 import { type Access, requestByteLimit } from "./access.js";
+import type { SocketWriter } from "./socket-writer.js";
 
-export const GOING_AWAY = 1001;
-export const MESSAGE_TOO_BIG = 1009;
-export const TRY_AGAIN_LATER = 1013;
+const TRY_AGAIN_LATER = 1013;
 
 /** Node's timers overflow past 24 days. A longer-lived token's client just connects again. */
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
@@ -33,14 +32,18 @@ export class SocketSession {
 
   constructor(
     private readonly socket: WebSocket,
+    readonly writer: SocketWriter,
     private readonly request: IncomingMessage,
     private readonly access: Access,
   ) {
     this.client = access.limits.clientOf(request);
-  }
-
-  get byteLimit(): number {
-    return requestByteLimit(this.caller);
+    this.limitMessageSize();
+    try {
+      // It counts as anonymous until it shows credentials.
+      this.uncountSocket = access.limits.countSocket(this.client);
+    } catch (error) {
+      this.refuse(error as ServiceError);
+    }
   }
 
   async authenticate(parameters: Record<string, unknown> = {}): Promise<void> {
@@ -48,8 +51,9 @@ export class SocketSession {
       parameters.authorization ?? parameters.Authorization ?? this.request.headers.authorization;
     const caller = await this.access.identify(this.request, authorization);
     if (this.closed) return;
-    if (caller.anonymous) this.uncountSocket = this.access.limits.countSocket(this.client);
+    if (!caller.anonymous) this.uncountSocket();
     this.caller = caller;
+    this.limitMessageSize();
     if (caller.expiresAt === undefined) return;
     const expired = new ServiceError("UNAUTHENTICATED", "The token has expired.");
     const lifetime = Math.min(caller.expiresAt - Date.now(), LONGEST_TIMER_MS);
@@ -92,5 +96,11 @@ export class SocketSession {
     clearTimeout(this.expiry);
     this.uncountSocket();
     for (const { stream } of this.operations) void stream?.return?.();
+  }
+
+  /** ws has one public limit for all sockets. Its receiver's refuses a message before holding it. */
+  private limitMessageSize(): void {
+    const { _receiver } = this.socket as unknown as { _receiver: { _maxPayload: number } };
+    _receiver._maxPayload = requestByteLimit(this.caller);
   }
 }

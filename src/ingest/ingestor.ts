@@ -1,6 +1,6 @@
 import { EventEmitter } from "node:events";
 import type { LogSegment } from "../availability/change.js";
-import { type Decision, toCandidate } from "../availability/outcomes.js";
+import { type Candidate, type Decision, toCandidate } from "../availability/outcomes.js";
 import { timestampAt } from "../availability/timestamp.js";
 import { parseEvent, type SetAside } from "../events/parse-event.js";
 import type { RawEvent } from "../events/raw-event.js";
@@ -11,15 +11,20 @@ import type { Store } from "../store/store.js";
 import { decidedResult, type Report, setAsideResult, toReport } from "./report.js";
 import { WriteQueue } from "./write-queue.js";
 
-export interface Delivery<Event extends RawEvent = RawEvent> {
+/** Says where an invalid event came from. Without it, no dead letters are kept. */
+export type Locate<Event> = (event: Event) => Pick<NewDeadLetter, "origin" | "identity">;
+
+export interface Delivery<Event> {
   /** The name under which `status` and the metrics show these events. */
   source: string;
   events: Event[];
   /** The size of the input, which counts against the write queue. */
   bytes: number;
-  /** Says where an invalid event came from. Without it, no dead letters are kept. */
-  locate?(event: Event): Pick<NewDeadLetter, "origin" | "identity">;
 }
+
+/** An event that has been checked, and waits to be written. */
+export type PreparedEvent = Pick<RawEvent, "body"> &
+  ({ candidate: Candidate } | { setAside: SetAside; deadLetter?: NewDeadLetter });
 
 export interface IngestorOptions {
   now(): number;
@@ -48,49 +53,51 @@ export class Ingestor extends EventEmitter<IngestorEvents> {
   }
 
   /** Resolves once all of the delivery is committed. After UNAVAILABLE it is safe to repeat. */
-  async ingest<Event extends RawEvent>(delivery: Delivery<Event>): Promise<Report> {
+  async ingest<Event extends RawEvent>(
+    delivery: Delivery<Event> & { locate?: Locate<Event> },
+  ): Promise<Report> {
     checkLimit("events in a request", delivery.events.length, LIMITS.eventsPerRequest);
-    const { batch, setAside } = this.prepare(delivery);
-    const decisions = await this.queue.submit(batch, delivery.bytes);
+    return this.write({ ...delivery, events: this.prepare(delivery.events, delivery.locate) });
+  }
+
+  /** The first half of `ingest`, which a stream does while its last batch is being written. */
+  prepare<Event extends RawEvent>(events: Event[], locate?: Locate<Event>): PreparedEvent[] {
+    const latestComputeTs = timestampAt(this.options.now() + this.options.maxClockSkewMs);
+    return events.map((event) => {
+      const { body, problem, value } = event;
+      const parsed = problem
+        ? ({ outcome: "INVALID", eventId: null, reason: problem } satisfies SetAside)
+        : parseEvent(value, latestComputeTs);
+      if (!("outcome" in parsed)) return { body, candidate: toCandidate(parsed) };
+      if (parsed.outcome === "IGNORED" || !locate) return { body, setAside: parsed };
+      const deadLetter = { ...locate(event), reason: parsed.reason, body: bodyOf(event) };
+      return { body, setAside: parsed, deadLetter };
+    });
+  }
+
+  /** The second half of `ingest`. */
+  async write({ source, events, bytes }: Delivery<PreparedEvent>): Promise<Report> {
+    const batch: Batch = { candidates: [], deadLetters: [] };
+    for (const event of events) {
+      if ("candidate" in event) batch.candidates.push(event.candidate);
+      else if (event.deadLetter) batch.deadLetters.push(event.deadLetter);
+    }
+    const decisions = await this.queue.submit(batch, bytes);
 
     let next = 0;
     const report = toReport(
-      setAside.map((aside) =>
-        aside ? setAsideResult(aside) : decidedResult(decisions[next++] as Decision),
+      events.map((event) =>
+        "candidate" in event
+          ? decidedResult(decisions[next++] as Decision)
+          : setAsideResult(event.setAside),
       ),
     );
-    this.emit("delivered", delivery.source, report);
+    this.emit("delivered", source, report);
     return report;
   }
 
   close(): Promise<void> {
     return this.queue.close();
-  }
-
-  /** `setAside` has an entry for each event: null where it became the batch's next candidate. */
-  private prepare<Event extends RawEvent>({
-    events,
-    locate,
-  }: Delivery<Event>): {
-    batch: Batch;
-    setAside: (SetAside | null)[];
-  } {
-    const latestComputeTs = timestampAt(this.options.now() + this.options.maxClockSkewMs);
-    const batch: Batch = { candidates: [], deadLetters: [] };
-    const setAside = events.map((event) => {
-      const parsed = event.problem
-        ? ({ outcome: "INVALID", eventId: null, reason: event.problem } satisfies SetAside)
-        : parseEvent(event.value, latestComputeTs);
-      if (!("outcome" in parsed)) {
-        batch.candidates.push(toCandidate(parsed));
-        return null;
-      }
-      if (parsed.outcome === "INVALID" && locate) {
-        batch.deadLetters.push({ ...locate(event), reason: parsed.reason, body: bodyOf(event) });
-      }
-      return parsed;
-    });
-    return { batch, setAside };
   }
 
   private async commit(batch: Batch): Promise<Decision[]> {

@@ -1,9 +1,19 @@
-import type { BigIntStats } from "node:fs";
+import { isUtf8 } from "node:buffer";
+import type { BigIntStats, Dirent } from "node:fs";
 import { mkdir, open, readdir, stat } from "node:fs/promises";
-import { join } from "node:path";
+import { sep } from "node:path";
 import { hasCode, messageOf, StartupError } from "../errors.js";
-import { KiB } from "../limits.js";
 import { FileChanged, type FileLocation, type ListedFile } from "./file-location.js";
+
+interface Entry {
+  key: string;
+  /** Bytes, because a name need not be UTF-8. */
+  path: Buffer;
+}
+
+interface InboxFile extends Entry, ListedFile {
+  failure?: unknown;
+}
 
 const SHORTEST_REST_MS = 200;
 /** A file that changed this recently is probably still being written. */
@@ -37,20 +47,18 @@ export class Inbox implements FileLocation {
     return `inbox/${key}`;
   }
 
-  async *list(): AsyncGenerator<ListedFile[]> {
+  async *list(): AsyncGenerator<InboxFile[]> {
     await mkdir(this.folder, { recursive: true });
-    yield* this.listFolder("");
+    yield* listFolder({ key: "", path: Buffer.from(this.folder) });
   }
 
-  async *read({ key, version }: ListedFile): AsyncGenerator<Buffer> {
-    const file = await open(join(this.folder, key)).catch((error) => {
+  async *read({ path, version, failure }: InboxFile): AsyncGenerator<Buffer> {
+    if (failure) throw failure;
+    const file = await open(path).catch((error) => {
       throw hasCode(error, "ENOENT") ? new FileChanged() : error;
     });
     try {
-      for await (const chunk of file.createReadStream({
-        highWaterMark: 256 * KiB,
-        autoClose: false,
-      })) {
+      for await (const chunk of file.createReadStream({ autoClose: false })) {
         // Half a line from before an overwrite and half from after could pass for an event.
         if (versionOf(await file.stat({ bigint: true })) !== version) throw new FileChanged();
         yield chunk;
@@ -59,25 +67,45 @@ export class Inbox implements FileLocation {
       await file.close();
     }
   }
+}
 
-  private async *listFolder(prefix: string): AsyncGenerator<ListedFile[]> {
-    const entries = await readdir(join(this.folder, prefix), { withFileTypes: true });
-    // Editors, rsync and file managers keep their own files under a leading dot.
-    const visible = entries.filter(({ name }) => !name.startsWith("."));
-    const files = await Promise.all(visible.map(({ name }) => this.describe(prefix + name)));
-    yield files.filter((file) => file !== null);
-    for (const entry of visible) {
-      if (entry.isDirectory() && entry.name !== "lost+found")
-        yield* this.listFolder(`${prefix}${entry.name}/`);
-    }
+async function* listFolder(folder: Entry): AsyncGenerator<InboxFile[]> {
+  let children: Dirent<Buffer>[];
+  try {
+    children = await readdir(folder.path, { withFileTypes: true, encoding: "buffer" });
+  } catch (error) {
+    return yield unreadable(folder, error);
   }
+  // Editors, rsync and file managers keep their own files under a leading dot.
+  const visible = children.filter(({ name }) => !/^(\.|lost\+found$)/.test(name.toString()));
+  const files = await Promise.all(visible.map(({ name }) => describe(entryOf(folder, name))));
+  yield files.flat();
+  for (const child of visible) {
+    if (child.isDirectory()) yield* listFolder(entryOf(folder, child.name));
+  }
+}
 
-  private async describe(key: string): Promise<ListedFile | null> {
-    const stats = await stat(join(this.folder, key), { bigint: true }).catch(() => null);
-    if (!stats?.isFile()) return null;
+function entryOf(folder: Entry, name: Buffer): Entry {
+  const text = isUtf8(name) ? name.toString() : encodeURIComponent(name.toString("latin1"));
+  return {
+    key: folder.key ? `${folder.key}/${text}` : text,
+    path: Buffer.concat([folder.path, Buffer.from(sep), name]),
+  };
+}
+
+async function describe(entry: Entry): Promise<InboxFile[]> {
+  try {
+    const stats = await stat(entry.path, { bigint: true });
     const settled = Math.abs(Date.now() - Number(stats.ctimeMs)) > SETTLE_MS;
-    return settled ? { key, version: versionOf(stats) } : null;
+    return stats.isFile() && settled ? [{ ...entry, version: versionOf(stats) }] : [];
+  } catch (error) {
+    return unreadable(entry, error);
   }
+}
+
+/** Listed as a file that fails to read, so that it is logged and retried, and holds up no other. */
+function unreadable(entry: Entry, failure: unknown): InboxFile[] {
+  return hasCode(failure, "ENOENT") ? [] : [{ ...entry, version: "unreadable", failure }];
 }
 
 /** A copy can keep a file's size and modification time, but nothing can keep its change time. */

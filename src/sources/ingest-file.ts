@@ -1,5 +1,6 @@
 import { sendInBatches } from "../events/batches.js";
 import { type FileEvent, readEventFile } from "../events/file-reader.js";
+import type { PreparedEvent } from "../ingest/ingestor.js";
 import { addCounts, type Counts, noCounts } from "../ingest/report.js";
 import { untilAvailable } from "../loops.js";
 import { withdrawDeadLetter } from "../store/dead-letters.js";
@@ -22,10 +23,16 @@ export async function ingestFile(
     identity: event.unfinished ? unfinished : undefined,
   });
 
+  async function* prepared(): AsyncGenerator<PreparedEvent[]> {
+    for await (const events of readEventFile(location.read(file, signal))) {
+      yield ingestor.prepare(events, locate);
+    }
+  }
+
   const counts = noCounts();
-  await sendInBatches(readEventFile(location.read(file, signal)), async (batch) => {
+  await sendInBatches(prepared(), async (batch) => {
     const report = await untilAvailable(
-      () => ingestor.ingest({ ...batch, source: location.name, locate }),
+      () => ingestor.write({ ...batch, source: location.name }),
       signal,
       ({ message }) => log.warn({ file: origin, cause: message }, "Waiting to store events"),
     );

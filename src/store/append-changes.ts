@@ -6,7 +6,7 @@ import type { Timestamp } from "../availability/timestamp.js";
 import { sellableQuantity } from "../availability/window.js";
 import type { Transaction } from "./database.js";
 import { encodeRecord } from "./record-format.js";
-import { NOW } from "./sql.js";
+import { lines, NOW } from "./sql.js";
 
 /**
  * Appends accepted updates to the log. The head row stays locked until the commit, which makes
@@ -40,11 +40,11 @@ export async function appendChanges(
       SELECT old_head.position + ordinal, ${token}, now,
         key, product_id, record, previous, transition
       FROM old_head, unnest(
-        ${changes.map((change) => change.record.encodedKey)}::text[],
-        ${changes.map((change) => change.record.key.productId)}::text[],
-        ${accepted.map(({ candidate }) => encodeRecord(candidate, acceptedAt))}::text[],
-        ${changes.map((change) => change.previousSellableQuantity)}::float8[],
-        ${changes.map((change) => change.transition)}::text[]
+        ${lines(changes.map((change) => change.record.encodedKey))},
+        ${lines(changes.map((change) => change.record.key.productId))},
+        ${lines(accepted.map(({ candidate }) => encodeRecord(candidate, acceptedAt)))},
+        ${lines(changes.map((change) => change.previousSellableQuantity))}::float8[],
+        ${lines(changes.map((change) => change.transition))}
       ) WITH ORDINALITY AS new (key, product_id, record, previous, transition, ordinal)
     )
     SELECT position, token FROM old_head`;

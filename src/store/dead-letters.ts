@@ -3,6 +3,7 @@ import type { Timestamp } from "../availability/timestamp.js";
 import { printable } from "../errors.js";
 import type { Database, Transaction } from "./database.js";
 import type { DeadLetter } from "./generated/client.js";
+import { lines } from "./sql.js";
 
 export type { DeadLetter };
 
@@ -32,16 +33,20 @@ export async function insertDeadLetters(
   letters: NewDeadLetter[],
   receivedAt: Timestamp,
 ): Promise<void> {
-  await transaction.deadLetter.createMany({
-    skipDuplicates: true,
-    data: letters.map(({ origin, reason, body, identity }) => ({
-      fingerprint: fingerprintOf(identity ?? `${origin}\n${hash("sha256", body)}`),
-      origin: printable(origin),
-      reason,
-      body: new Uint8Array(body),
-      receivedAt,
-    })),
-  });
+  const fingerprints = letters.map(({ origin, body, identity }) =>
+    fingerprintOf(identity ?? `${origin}\n${hash("sha256", body)}`),
+  );
+  // Prisma's createMany takes seconds to plan 10,000 rows, and would hold up the whole process.
+  await transaction.$executeRaw`
+    INSERT INTO dead_letter (fingerprint, origin, reason, body, received_at)
+    SELECT fingerprint, origin, reason, decode(coalesce(body, ''), 'base64'), ${new Date(receivedAt)}
+    FROM unnest(
+      ${lines(fingerprints)},
+      ${lines(letters.map(({ origin }) => printable(origin)))},
+      ${lines(letters.map(({ reason }) => printable(reason)))},
+      ${lines(letters.map(({ body }) => Buffer.from(body).toString("base64")))}
+    ) AS new (fingerprint, origin, reason, body)
+    ON CONFLICT (fingerprint) DO NOTHING`;
 }
 
 export function listDeadLetters(database: Database, query: DeadLetterQuery): Promise<DeadLetter[]> {

@@ -58,7 +58,7 @@ export async function openPostgres(options: PostgresOptions, log: Logger): Promi
 }
 
 async function prepareServer(connection: pg.ClientConfig): Promise<Server> {
-  const client = new pg.Client(connection).on("error", () => {});
+  const client = createClient(connection).on("error", () => {});
   try {
     await client.connect();
     const server = await inspect(client);
@@ -70,6 +70,15 @@ async function prepareServer(connection: pg.ClientConfig): Promise<Server> {
     throw new StartupError(`Cannot use the database at ${address}: ${messageOf(error)}`);
   } finally {
     await client.end();
+  }
+}
+
+/** `pg` reads the certificates that the URL names here. */
+function createClient(connection: pg.ClientConfig): pg.Client {
+  try {
+    return new pg.Client(connection);
+  } catch (error) {
+    throw new StartupError(`Cannot use DATABASE_URL: ${messageOf(error)}`);
   }
 }
 

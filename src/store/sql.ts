@@ -9,3 +9,11 @@ export const NOW = sql`(clock_timestamp() AT TIME ZONE 'UTC')`;
 export function allOf(conditions: Sql[]): Sql {
   return conditions.length > 0 ? join(conditions, " AND ") : sql`true`;
 }
+
+/**
+ * A `text[]` sent as one parameter, which spares Prisma and `pg` from escaping each item. No item
+ * may hold a newline, and ids, ranks and JSON cannot. Null and "" both arrive as NULL.
+ */
+export function lines(items: (string | number | null)[]): Sql {
+  return sql`string_to_array(${items.join("\n")}, chr(10), '')`;
+}
