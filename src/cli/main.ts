@@ -1,5 +1,5 @@
 #!/usr/bin/env node
-import { Command } from "commander";
+import { Command, Option } from "commander";
 import { printable, StartupError } from "../errors.js";
 import { VERSION } from "../package-files.js";
 
@@ -39,6 +39,12 @@ program
   .action(async (files, options) => {
     process.exitCode = await (await import("./import.js")).importFiles(files, options);
   });
+
+program
+  .command("demo")
+  .description("watch a made-up shop, on a throwaway database")
+  .addOption(new Option("--port <port>", "where to listen").env("PORT").default("4000", "4000"))
+  .action(async (options) => (await import("./demo.js")).demo(options));
 
 try {
   await program.parseAsync();

@@ -1,0 +1,42 @@
+import { once } from "node:events";
+import { mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { startApp } from "../app.js";
+import { startShop } from "../demo/stream.js";
+import { createLog } from "../log.js";
+import { readSettings } from "../settings/settings.js";
+import { stopRequested } from "./signals.js";
+
+export async function demo({ port }: { port: string }): Promise<void> {
+  // Closing the terminal must remove the folder too.
+  const stopping = Promise.race([stopRequested(), once(process, "SIGHUP")]);
+  const folder = await mkdtemp(join(tmpdir(), "freshstock-demo-"));
+  try {
+    await runIn(folder, port, stopping);
+  } finally {
+    await rm(folder, { recursive: true, force: true });
+  }
+}
+
+async function runIn(folder: string, port: string, stopping: Promise<unknown>): Promise<void> {
+  // These and no others: the environment and .env may name the user's own data and sources.
+  const settings = readSettings({ PORT: port, DATA_DIR: folder, LOG_LEVEL: "warn" });
+  const log = createLog(settings.log);
+  console.log("Stocking a made-up shop on a throwaway database…");
+  const app = await startApp(settings, log);
+  try {
+    const shop = await startShop(app.services.ingestor, (err) =>
+      log.error({ err }, "The shop could not deliver its events"),
+    );
+    console.log(`
+  Live board   ${app.url}/
+  GraphiQL     ${app.url}/graphql
+
+Press Ctrl-C to stop. Nothing is kept.`);
+    await stopping;
+    await shop.stop();
+  } finally {
+    await app.stop();
+  }
+}
