@@ -9,6 +9,8 @@ export interface Step {
 }
 
 const HOUR_MS = 3_600_000;
+/** SIP writes an open end as the year 2500, at midnight in any zone. */
+const NEVER_MS = Date.UTC(2499, 11, 31);
 
 /** Figures, given newest first, by computeTs. The last one holds until now. */
 export function pastSteps(figures: Figure[], now: number): Step[] {
@@ -26,12 +28,12 @@ export function futureSteps(windows: StockWindow[], now: number): Step[] {
     .map((window) => ({
       window,
       from: window.fromTs ? Date.parse(window.fromTs) : Number.MIN_SAFE_INTEGER,
-      to: window.toTs ? Date.parse(window.toTs) : Number.MAX_SAFE_INTEGER,
+      to: window.toTs ? Date.parse(window.toTs) : NEVER_MS,
     }))
     .sort((a, b) => a.from - b.from);
   const edges = spans
     .flatMap(({ from, to }) => [from, to])
-    .filter((ms) => ms > now && ms < Number.MAX_SAFE_INTEGER);
+    .filter((ms) => ms > now && ms < NEVER_MS);
 
   const steps = [...new Set([now, ...edges])]
     .sort((a, b) => a - b)

@@ -28,9 +28,7 @@ const PRODUCTS = [
   "CANDLE-FIG",
   "KETTLE-COPPER",
   "LAMP-OAK",
-  "MUG-BLUE",
   "TEAPOT-IRON",
-  "THROW-WOOL",
 ];
 const WAREHOUSE = "DC-RUGBY";
 const STORES = ["BATH", "GLASGOW", "LEEDS", "YORK"];
@@ -50,7 +48,7 @@ export class Shop {
   ) {
     this.shelves = PRODUCTS.flatMap((productId) =>
       [WAREHOUSE, ...STORES].map((shipNode) => {
-        const onHand = random.between(4, 30) * scaleOf(shipNode);
+        const onHand = random.between(10, 36) * scaleOf(shipNode);
         const first = this.order(shipNode, onHand, openedMs - random.between(0, 11) * MINUTE_MS);
         const restocks = [first, this.order(shipNode, onHand, first.dueMs)];
         return { productId, shipNode, onHand, reserved: 0, restocks };
@@ -86,7 +84,7 @@ export class Shop {
     const scale = scaleOf(shipNode);
     return {
       dueMs: (Math.ceil(afterMs / MINUTE_MS) + this.random.between(12, 18)) * MINUTE_MS,
-      quantity: (onHand > 25 * scale ? 1 : this.random.between(2, 5)) * 6 * scale,
+      quantity: (onHand > 25 * scale ? 1 : this.random.between(3, 6)) * 6 * scale,
     };
   }
 
@@ -95,7 +93,7 @@ export class Shop {
     shelf.reserved = Math.min(shelf.onHand, this.random.between(0, 2));
   }
 
-  /** A store offers the same stock for shipping and for pick-up. */
+  /** A store offers the same stock for pick-up and, but for the last unit, for shipping. */
   private nodeEvents(shelf: Shelf, ms: number): ShopEvent[] {
     const { productId, shipNode } = shelf;
     return (shipNode === WAREHOUSE ? ["SHP"] : ["SHP", "PICK"]).map((deliveryMethod) =>
@@ -103,7 +101,7 @@ export class Shop {
         productId,
         shipNode,
         deliveryMethod,
-        ...windowsOf([shelf], 0),
+        ...windowsOf([shelf], deliveryMethod === "SHP" ? 1 : 0),
       }),
     );
   }

@@ -6,6 +6,7 @@ import { Shop, type ShopEvent } from "./shop.js";
 const TICK_MS = 1_000;
 const HISTORY_TICKS = 1_800;
 const LATE_TICKS = 90;
+const TICKS_A_FAULT = 500;
 
 /** Mistakes that real producers make, each as what it overwrites in an event's data. */
 const FAULTS = [
@@ -20,6 +21,7 @@ export class ShopStream {
   private readonly shop: Shop;
   private readonly delayed = new Map<number, ShopEvent[]>();
   private ticks = 0;
+  private faults = 0;
 
   constructor(private readonly openedMs: number) {
     this.shop = new Shop(this.random, openedMs);
@@ -40,8 +42,8 @@ export class ShopStream {
     this.delayed.delete(tick);
     const events = this.shop.trade(ms);
     const [first] = events;
-    if (first && this.random.oneIn(500)) {
-      const fault = FAULTS[tick % FAULTS.length]?.(first);
+    if (first && tick >= (this.faults + 1) * TICKS_A_FAULT) {
+      const fault = FAULTS[this.faults++ % FAULTS.length]?.(first);
       return [...late, ...events, { ...first, data: { ...first.data, ...fault } }];
     }
     if (this.random.oneIn(20)) return [...late, ...events, ...events];
@@ -67,7 +69,8 @@ export async function startShop(
   const stream = new ShopStream(Date.now() - HISTORY_TICKS * TICK_MS);
   await deliver(stream.history());
   return runInBackground(async (signal) => {
-    for (await pause(TICK_MS, signal); !signal.aborted; await pause(TICK_MS, signal)) {
+    while (!signal.aborted) {
+      await pause(TICK_MS, signal);
       const events = stream.tick(Date.now());
       if (events.length > 0) await deliver(events).catch(onError);
     }

@@ -9,6 +9,7 @@ const OPTIONAL = {
   TEST_PGBOUNCER: "the path of a pgbouncer binary",
   TEST_MINIO: "the path of a minio binary",
   TEST_KCAT: "the path of a kcat binary, and openssl",
+  TEST_CHROMIUM: "the path of a Chromium binary",
 };
 
 export default async function setup(project) {

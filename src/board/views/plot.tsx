@@ -78,7 +78,7 @@ function options(
     scales: { y: { range: (_plot, min, max) => [Math.min(min, 0), Math.max(max * 1.1, 1)] } },
     axes: [
       { ...axis, size: 24, space: 70, values: TIME_LABELS, grid: { show: false } },
-      { ...axis, size: 44, space: 26 },
+      { ...axis, size: 40, space: 26 },
     ],
     series: [
       {},
