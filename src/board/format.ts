@@ -22,7 +22,7 @@ export function locationOf(record: Availability): string {
   return record.shipNode ?? record.distributionGroupId ?? "";
 }
 
-/** Such as "unit EACH · class NEW". Different qualifiers are named, as two may hold one value. */
+/** Such as "unit EACH · class NEW". */
 export function describeQualifiers(record: Availability, shown = qualifiers()): string {
   return shown
     .filter((name) => record[name] !== null)

@@ -14,7 +14,7 @@ export interface Failure {
 }
 
 const PING_MS = 5_000;
-const ANSWER_MS = 10_000;
+const SILENCE_MS = 15_000;
 
 /** The board's one socket, which is opened again until the service answers or refuses the key. */
 export function useConnection(key: string): Connection {
@@ -28,7 +28,8 @@ export function useConnection(key: string): Connection {
 
     // A lost network closes nothing: only silence shows it.
     const expectAnswer = (): void => {
-      timer = setTimeout(() => client.terminate(), ANSWER_MS);
+      clearTimeout(timer);
+      timer = setTimeout(() => client.terminate(), SILENCE_MS);
     };
     const onClosed = (event: unknown): void => {
       clearTimeout(timer);
@@ -49,12 +50,10 @@ export function useConnection(key: string): Connection {
         onNonLazyError: onClosed,
         on: {
           connected: () => {
-            clearTimeout(timer);
             failures = 0;
             setConnection({ state: "live", client });
           },
-          ping: (received) => received || expectAnswer(),
-          pong: (received) => received && clearTimeout(timer),
+          message: expectAnswer,
         },
       });
     };

@@ -13,8 +13,8 @@ export interface LiveStock {
   productIds: string[];
   records: LiveRecord[];
   failure?: Failure;
-  /** The products asked for have more records than one snapshot may hold. */
-  tooMany?: boolean;
+  /** How many products were asked for, where their records overflow a snapshot. */
+  tooMany?: number;
 }
 
 /** However fast updates come, the table is drawn no more often than this. */
@@ -53,7 +53,7 @@ export function useLiveStock(
       if (!failure.code) return;
       clearTimeout(timer);
       if (failure.code === "LIMIT_EXCEEDED" && failure.message.includes("snapshot")) {
-        setStock({ productIds, records: [], tooMany: true });
+        setStock({ productIds: [], records: [], tooMany: productIds.length });
         return;
       }
       setStock((last) => ({ ...last, failure }));

@@ -35,16 +35,18 @@ export function StockBoard({ client }: { client: Client | undefined }): JSX.Elem
     return () => clearTimeout(timer);
   }, [typed, prefix]);
   useEffect(() => {
-    if (stock.tooMany) setView((view) => ({ ...view, first: stock.productIds.length >> 1 }));
+    const { tooMany } = stock;
+    if (tooMany) setView((view) => ({ ...view, first: Math.floor(tooMany / 2) }));
   }, [stock]);
 
   const methods = new Set([method, ...stock.records.map((record) => record.deliveryMethod)]);
   const chosen = stock.records.find(({ id }) => id === chosenId);
+  const loading = String(page?.items) !== String(stock.productIds);
   const failure = products.failure ?? stock.failure;
 
   return (
     <div class="board">
-      <section class="card stock" aria-label="Stock">
+      <section class="card stock" aria-label="Stock" aria-busy={loading}>
         <search class="controls">
           <input
             type="search"

@@ -8,7 +8,8 @@ export function Welcome({ needsKey }: { needsKey: boolean }): JSX.Element {
     type: "productAvailability.v2",
     data: {
       computeTs,
-      productId: "MUG-BLUE",
+      // Not the product of the GraphiQL tour, whose older event would then be STALE.
+      productId: "BOWL-STONE",
       shipNode: "LEEDS",
       deliveryMethod: "SHP",
       currentAvailability: { availableQuantity: 10 },
