@@ -83,8 +83,8 @@ export class Shop {
   private order(shipNode: string, onHand: number, afterMs: number): Restock {
     const scale = scaleOf(shipNode);
     return {
-      dueMs: (Math.ceil(afterMs / MINUTE_MS) + this.random.between(12, 18)) * MINUTE_MS,
-      quantity: (onHand > 25 * scale ? 1 : this.random.between(3, 6)) * 6 * scale,
+      dueMs: afterMs + this.random.between(11, 17) * MINUTE_MS,
+      quantity: (onHand > 30 * scale ? 2 : this.random.between(4, 6)) * 6 * scale,
     };
   }
 
