@@ -84,7 +84,7 @@ export class Shop {
     const scale = scaleOf(shipNode);
     return {
       dueMs: afterMs + this.random.between(11, 17) * MINUTE_MS,
-      quantity: (onHand > 30 * scale ? 2 : this.random.between(4, 6)) * 6 * scale,
+      quantity: (onHand > 30 * scale ? 1 : this.random.between(4, 6)) * 6 * scale,
     };
   }
 
