@@ -1,3 +1,5 @@
+import { once } from "node:events";
+import { connect } from "node:net";
 import { expect, test } from "vitest";
 import { describeBrowser, launchBrowser, openPage } from "./support/browser.js";
 import { embeddedDatabase } from "./support/databases.js";
@@ -21,6 +23,28 @@ test("WEB_PAGES=false turns off the board and GraphiQL, and leaves the API", asy
   const graphiql = await service.with(AS_BROWSER).get("/graphql");
   expect(graphiql.headers.get("content-type")).toContain("json");
   expect(await service.query("{ productIds { items } }")).toEqual({ items: [] });
+});
+
+test("a stop closes a browser's spare connection before a request in flight ends", async () => {
+  const service = await startService(await embeddedDatabase());
+  const open = () => connect(Number(new URL(service.url).port), "127.0.0.1");
+  const spare = open();
+  await once(spare, "connect");
+  const busy = open();
+  busy.write(
+    "POST /events HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n" +
+      "Content-Length: 2\r\nExpect: 100-continue\r\n\r\n",
+  );
+  await once(busy, "data");
+  await service.get("/healthz");
+  let answer = "";
+  busy.on("data", (data) => (answer += data)).on("error", () => {});
+
+  const stopped = service.stop();
+  await once(spare, "close");
+  busy.write("[]");
+  await stopped;
+  expect(answer).toContain("200 OK");
 });
 
 describeBrowser("GraphiQL", () => {

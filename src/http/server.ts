@@ -1,5 +1,5 @@
 import { lookup } from "node:dns/promises";
-import type { AddressInfo } from "node:net";
+import type { AddressInfo, Socket } from "node:net";
 import cors from "@fastify/cors";
 import Fastify, { type FastifyInstance, type FastifyReply } from "fastify";
 import type { Logger } from "pino";
@@ -66,9 +66,19 @@ export async function startServer(
     return reply.type(metrics.contentType).send(await metrics.metrics());
   });
 
+  const connections = new Set<Socket>();
+  server.server.on("connection", (connection) => {
+    connections.add(connection.once("close", () => connections.delete(connection)));
+  });
+  const closeIdle = (): void => {
+    server.server.closeIdleConnections();
+    // Browsers open spare connections, and Node does not count one that was never used as idle.
+    for (const connection of connections) if (connection.bytesRead === 0) connection.destroy();
+  };
+
   const close = async (): Promise<void> => {
     // A connection that was busy when the stop began would stay open until its keep-alive ends.
-    const sweep = setInterval(() => server.server.closeIdleConnections(), 50);
+    const sweep = setInterval(closeIdle, 50);
     const grace = setTimeout(() => server.server.closeAllConnections(), STOP_GRACE_MS);
     await Promise.all([server.close(), sockets.close()]);
     clearInterval(sweep);
