@@ -1,3 +1,4 @@
+import { setFlagsFromString } from "node:v8";
 import { startApp } from "../app.js";
 import { isOpen } from "../http/credentials.js";
 import { createLog } from "../log.js";
@@ -6,6 +7,8 @@ import { readSettings } from "../settings/settings.js";
 import { stopRequested } from "./signals.js";
 
 export async function serve(): Promise<void> {
+  // On a large machine V8 lets garbage grow to four times the live heap before it collects.
+  setFlagsFromString("--heap-growing-percent=75");
   const settings = readSettings(loadEnvironment());
   const log = createLog(settings.log);
   const stopping = stopRequested();

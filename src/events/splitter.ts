@@ -73,7 +73,9 @@ export class Splitter {
       ) {
         this.start += BOM.length;
       } else {
+        const startsLine = this.inIndent;
         this.inIndent = false;
+        if (startsLine && byte === OPEN_OBJECT && this.readWholeLine()) continue;
         if (byte === OPEN_OBJECT || (byte === QUOTE && this.openArrays > 0))
           yield* this.readValue();
         else if (byte === OPEN_ARRAY || byte === CLOSE_ARRAY || byte === COMMA)
@@ -91,6 +93,18 @@ export class Splitter {
     if (byte === OPEN_ARRAY) this.openArrays++;
     else if (byte === CLOSE_ARRAY && this.openArrays > 0) this.openArrays--;
     this.start++;
+  }
+
+  /** Most files have one event a line, and parsing that line is all the scan it needs. */
+  private readWholeLine(): boolean {
+    const length = this.bytes.indexOf(NEWLINE as number, this.start) - this.start;
+    if (length < 0 || length > LIMITS.eventBytes) return false;
+    if (this.bytes[this.start + length - 1] !== CLOSE_OBJECT) return false;
+    const { value, body, problem } = decodeJson(this.slice(length));
+    if (problem) return false;
+    this.found.push({ value, body, line: this.line });
+    this.start += length;
+    return true;
   }
 
   private *readValue(): Reading<void> {

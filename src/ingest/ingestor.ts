@@ -8,7 +8,7 @@ import { checkLimit, LIMITS } from "../limits.js";
 import { type Batch, commitBatch } from "../store/commit-batch.js";
 import type { NewDeadLetter } from "../store/dead-letters.js";
 import type { Store } from "../store/store.js";
-import { decidedResult, type Report, setAsideResult, toReport } from "./report.js";
+import { DecidedResult, type Report, setAsideResult, toReport } from "./report.js";
 import { WriteQueue } from "./write-queue.js";
 
 /** Says where an invalid event came from. Without it, no dead letters are kept. */
@@ -88,7 +88,7 @@ export class Ingestor extends EventEmitter<IngestorEvents> {
     const report = toReport(
       events.map((event) =>
         "candidate" in event
-          ? decidedResult(decisions[next++] as Decision)
+          ? new DecidedResult(decisions[next++] as Decision)
           : setAsideResult(event.setAside),
       ),
     );

@@ -40,16 +40,35 @@ export function toReport(results: EventResult[]): Report {
   return { ...counts, results };
 }
 
-export function decidedResult(decision: Decision): EventResult {
-  const { candidate, verdict, previous } = decision;
-  const kept = verdict === "ACCEPTED" ? null : previous;
-  return {
-    eventId: candidate.update.eventId,
-    outcome: verdict,
-    availabilityId: availabilityId(candidate.encodedKey),
-    storedComputeTs: kept ? computeTsOf(kept) : candidate.update.computeTs,
-    reason: reasonFor(decision),
-  };
+/** Works its fields out when they are read. A file's million results are only ever counted. */
+export class DecidedResult implements EventResult {
+  constructor(private readonly decision: Decision) {}
+
+  get eventId(): string | null {
+    return this.decision.candidate.update.eventId;
+  }
+
+  get outcome(): Outcome {
+    return this.decision.verdict;
+  }
+
+  get availabilityId(): string {
+    return availabilityId(this.decision.candidate.encodedKey);
+  }
+
+  get storedComputeTs(): Timestamp {
+    const { candidate, verdict, previous } = this.decision;
+    return verdict !== "ACCEPTED" && previous ? computeTsOf(previous) : candidate.update.computeTs;
+  }
+
+  get reason(): string | null {
+    return reasonFor(this.decision);
+  }
+
+  toJSON(): EventResult {
+    const { eventId, outcome, availabilityId, storedComputeTs, reason } = this;
+    return { eventId, outcome, availabilityId, storedComputeTs, reason };
+  }
 }
 
 export function setAsideResult({ eventId, outcome, reason }: SetAside): EventResult {

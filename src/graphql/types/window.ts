@@ -13,7 +13,7 @@ export class AvailabilityWindow implements Window {
 
   @Field(() => TimestampScalar, {
     nullable: true,
-    description: "Excluded. Null is an open end, which SIP writes as the year 2500.",
+    description: "Excluded. Null is an open end. SIP sends the year 2500 to mean never.",
   })
   toTs!: Timestamp | null;
 
