@@ -1,6 +1,16 @@
-const [NEWLINE, QUOTE, COMMA, COLON, BACKSLASH] = Buffer.from('\n",:\\');
-const [OPEN_OBJECT, CLOSE_OBJECT, OPEN_ARRAY, CLOSE_ARRAY] = Buffer.from("{}[]");
-const SPACE = 0x20;
+import {
+  BACKSLASH,
+  CLOSE_ARRAY,
+  CLOSE_OBJECT,
+  COLON,
+  COMMA,
+  NEWLINE,
+  OPEN_ARRAY,
+  OPEN_OBJECT,
+  QUOTE,
+  SPACE,
+} from "./json-bytes.js";
+
 /** Far past what an event may have. It only bounds the memory of a scan. */
 const DEEPEST = 10_000;
 
@@ -19,7 +29,7 @@ export class ValueScanner {
   private inString = false;
   private escaped = false;
   /** The last byte outside strings that is not white space. */
-  private last = COLON;
+  private last: number = COLON;
 
   /** After "incomplete", call it again with the bytes that follow. */
   scan(bytes: Buffer, from: number): ScanResult {

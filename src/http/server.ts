@@ -1,5 +1,5 @@
 import { lookup } from "node:dns/promises";
-import type { AddressInfo, Socket } from "node:net";
+import type { AddressInfo } from "node:net";
 import cors from "@fastify/cors";
 import Fastify, { type FastifyInstance, type FastifyReply } from "fastify";
 import type { Logger } from "pino";
@@ -11,6 +11,7 @@ import { Access, type AccessOptions } from "./access.js";
 import { errorReply } from "./error-reply.js";
 import { addGraphQLRoute } from "./graphql-route.js";
 import { addHealthRoutes } from "./health.js";
+import { trackIdleConnections } from "./idle-connections.js";
 import { WebSocketAwareMessage } from "./incoming-message.js";
 import { createMetrics } from "./metrics.js";
 import { addPages } from "./pages.js";
@@ -66,16 +67,7 @@ export async function startServer(
     return reply.type(metrics.contentType).send(await metrics.metrics());
   });
 
-  const connections = new Set<Socket>();
-  server.server.on("connection", (connection) => {
-    connections.add(connection.once("close", () => connections.delete(connection)));
-  });
-  const closeIdle = (): void => {
-    server.server.closeIdleConnections();
-    // Browsers open spare connections, and Node does not count one that was never used as idle.
-    for (const connection of connections) if (connection.bytesRead === 0) connection.destroy();
-  };
-
+  const closeIdle = trackIdleConnections(server.server);
   const close = async (): Promise<void> => {
     // A connection that was busy when the stop began would stay open until its keep-alive ends.
     const sweep = setInterval(closeIdle, 50);
