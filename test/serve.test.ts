@@ -11,7 +11,7 @@ import {
   postgresDatabase,
   sql,
 } from "./support/databases.js";
-import { jsonLines, nodeEvent, range } from "./support/events.js";
+import { countingEvents, jsonLines, nodeEvent, range } from "./support/events.js";
 import { freePort, runCommand, spawnService } from "./support/process.js";
 import { startService } from "./support/service.js";
 
@@ -137,14 +137,14 @@ describePostgres("on PostgreSQL", () => {
     const socket = await service.openSocket();
     const overHttp = service.outcomes(nodeEvent("A", 1, 1));
     await expect.poll(waiting).toBe(1);
-    const overSocket = socket.request(INGEST, { events: [nodeEvent("B", 1, 1)] });
+    const overSocket = socket.request(INGEST, { events: countingEvents("B", 80) });
     await expect.poll(waiting).toBe(2);
     const exited = service.kill("SIGTERM");
     await expect.poll(() => service.run.stdout).toContain("Stopping");
     await blocker.query("COMMIT");
 
     expect(await overHttp).toEqual(["ACCEPTED"]);
-    expect((await overSocket).data.ingestEvents.accepted).toBe(1);
+    expect((await overSocket).data.ingestEvents.accepted).toBe(80);
     expect((await socket.closed).code).toBe(1001);
     expect(await exited).toMatchObject({ code: 0, stderr: "" });
   });

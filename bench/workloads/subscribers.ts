@@ -16,7 +16,10 @@ export async function latency(run: Run): Promise<Result[]> {
   const replica = await startFreshstock(run, server.databaseUrl, server.ledger);
   const products = range(sized(run, PRODUCTS)).map(productId);
   const audience = await Audience.gather(replica, products, run.cleanup);
-  const [{ samples }] = await alternate(run, [pushTimer(server, audience, EVENTS_A_SECOND)]);
+  const timer = pushTimer(server, audience, EVENTS_A_SECOND);
+  // At this easy pace, the usual warm-up is too short for either replica's code to be compiled.
+  await timer.measure(run.options.seconds * 3);
+  const [{ samples }] = await alternate(run, [timer]);
   const load = `${formatNumber(EVENTS_A_SECOND)} events/s, ${formatNumber(products.length)} subscribers`;
   return [{ label: `Mutation to push on another replica, ${load}, p99 in ms`, samples, under: 50 }];
 }

@@ -8,8 +8,9 @@ export function isObject(value: unknown): value is JsonObject {
 export function nestsDeeperThan(value: unknown, depth: number): boolean {
   if (typeof value !== "object" || value === null) return false;
   if (depth === 0) return true;
-  for (const child of Array.isArray(value) ? value : Object.values(value)) {
-    if (typeof child === "object" && nestsDeeperThan(child, depth - 1)) return true;
+  if (Array.isArray(value)) return value.some((item) => nestsDeeperThan(item, depth - 1));
+  for (const name in value) {
+    if (nestsDeeperThan((value as JsonObject)[name], depth - 1)) return true;
   }
   return false;
 }

@@ -3,7 +3,7 @@ import ipaddr from "ipaddr.js";
 /** Takes an IP address, or a host name as a URL or the HOST setting has it. */
 export function isLoopback(host: string): boolean {
   const bare = host.replace(/^\[|\]$/g, "").toLowerCase();
-  if (bare === "localhost" || bare.endsWith(".localhost")) return true;
+  if (bare === "127.0.0.1" || bare === "localhost" || bare.endsWith(".localhost")) return true;
   return ipaddr.isValid(bare) && ipaddr.process(bare).range() === "loopback";
 }
 

@@ -36,8 +36,7 @@ export class ClientLimits {
   /** Who sent a request, or null where it is exempt. */
   clientOf(request: IncomingMessage): string | null {
     const address = proxyAddr(request, this.trust) ?? "";
-    // The first test spares the usual local caller a parse.
-    return address === "127.0.0.1" || isLoopback(address) ? null : clientOf(address);
+    return isLoopback(address) ? null : clientOf(address);
   }
 
   async countRequest(client: string | null): Promise<void> {

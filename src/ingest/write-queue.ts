@@ -1,3 +1,4 @@
+import { setImmediate, setTimeout } from "node:timers/promises";
 import type { Decision } from "../availability/outcomes.js";
 import { hasCode, ServiceError } from "../errors.js";
 import { LIMITS, MiB } from "../limits.js";
@@ -18,10 +19,17 @@ interface Request extends Load {
 /** Requests join a transaction until it is this large. One request is never split. */
 const FULL_TRANSACTION: Load = { events: 1_000, bytes: 4 * MiB };
 
+/** Starting and ending a transaction costs about as much as writing this many events. */
+const WORTH_A_TRANSACTION = 16;
+/** Concurrent callers with fewer events than that start a transaction at most this often. */
+const GATHER_MS = 5;
+
 /** Lets concurrent requests share a transaction, and refuses work that it has no room to hold. */
 export class WriteQueue {
   private readonly waiting: Request[] = [];
   private readonly held: Load = { events: 0, bytes: 0 };
+  private waitingEvents = 0;
+  private gatherUntil = 0;
   private running = 0;
   private closed = false;
   private onIdle?: () => void;
@@ -50,7 +58,10 @@ export class WriteQueue {
     try {
       return await new Promise((resolve, reject) => {
         this.waiting.push({ batch, events, bytes, resolve, reject });
-        if (this.running < this.writers) void this.runWriter();
+        this.waitingEvents += events;
+        const worthAnother =
+          this.running < this.writers && this.waitingEvents >= WORTH_A_TRANSACTION;
+        if (this.running === 0 || worthAnother) void this.runWriter();
       });
     } finally {
       held.events -= events;
@@ -70,12 +81,18 @@ export class WriteQueue {
   private async runWriter(): Promise<void> {
     this.running++;
     do {
-      // Lets the requests that arrived in the same turn of the event loop join.
-      await new Promise(setImmediate);
+      await this.gather();
       const group = this.takeGroup();
       if (group.length > 0) await this.write(group);
-    } while (this.waiting.length > 0);
+    } while (this.waitingEvents >= (this.running > 1 ? WORTH_A_TRANSACTION : 1));
     if (--this.running === 0) this.onIdle?.();
+  }
+
+  /** Lets more requests join: those of this turn of the event loop, or of the next moment. */
+  private gather(): Promise<void> {
+    const waitMs = this.gatherUntil - performance.now();
+    const isSmall = this.waitingEvents < WORTH_A_TRANSACTION;
+    return isSmall && waitMs >= 1 ? setTimeout(waitMs) : setImmediate();
   }
 
   private takeGroup(): Request[] {
@@ -86,6 +103,9 @@ export class WriteQueue {
       events += request.events;
       bytes += request.bytes;
     }
+    this.waitingEvents -= events;
+    // A caller that is alone has nobody to wait for.
+    this.gatherUntil = count > 1 ? performance.now() + GATHER_MS : 0;
     return this.waiting.splice(0, count);
   }
 

@@ -27,7 +27,8 @@ export class Database {
   ) {
     const statementNameGenerator = options.preparedStatements ? statementNamer() : undefined;
     const adapter = new PrismaPg(pool, { schema: options.schema, statementNameGenerator });
-    this.prisma = new PrismaClient({ adapter });
+    // Any other format captures a stack trace on every call.
+    this.prisma = new PrismaClient({ adapter, errorFormat: "minimal" });
     this.transactionSettings = transactionSettings(options.timeoutMs);
   }
 
@@ -70,11 +71,14 @@ export class Database {
 /**
  * Set for each transaction, so that they hold behind PgBouncer too. The server ends a frozen
  * replica's transaction, idle or stuck on a reply, well before those waiting on it give up.
+ * Each statement is planned once, on indexes, so a plan made for an empty table stays good.
  */
 function transactionSettings(timeoutMs: number): string {
   const quarter = Math.ceil(timeoutMs / 4);
   return `SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
     SET LOCAL idle_in_transaction_session_timeout = ${quarter};
+    SET LOCAL plan_cache_mode = force_generic_plan;
+    SET LOCAL enable_seqscan = off;
     SET LOCAL tcp_user_timeout = ${quarter};
     SET LOCAL statement_timeout = ${quarter * 3}`;
 }
