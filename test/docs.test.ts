@@ -51,6 +51,7 @@ async function restartable() {
 
 test("every GraphQL example runs", async () => {
   const service = await startService(await embeddedDatabase());
+  expect(await service.outcomes(JSON.parse(blocksOf("json")[0]))).toEqual(["ACCEPTED"]);
   const socket = await service.openSocket();
   const examples = blocksOf("graphql");
   expect(examples.length).toBeGreaterThan(3);
@@ -59,7 +60,6 @@ test("every GraphQL example runs", async () => {
       example,
       { data: expect.anything() },
     ]);
-  expect(await service.outcomes(JSON.parse(blocksOf("json")[0]))).toEqual(["ACCEPTED"]);
 });
 
 test("every setting is in docs/settings.md", () => {
