@@ -1,8 +1,7 @@
 import type { Cursor } from "./cursor.js";
 import type { AvailabilityRecord } from "./record.js";
 
-export const TRANSITIONS = ["FIRST_IN_STOCK", "BACK_IN_STOCK", "OUT_OF_STOCK"] as const;
-export type Transition = (typeof TRANSITIONS)[number];
+export type Transition = "FIRST_IN_STOCK" | "BACK_IN_STOCK" | "OUT_OF_STOCK";
 
 /** What a subscriber is sent: a change, or a record from its snapshot. */
 export interface FeedItem {

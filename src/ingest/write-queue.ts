@@ -19,7 +19,7 @@ interface Request extends Load {
 /** Requests join a transaction until it is this large. One request is never split. */
 const FULL_TRANSACTION: Load = { events: 1_000, bytes: 4 * MiB };
 
-/** Starting and ending a transaction costs about as much as writing this many events. */
+/** A transaction has a fixed cost, so fewer events than this wait for the one in flight. */
 const WORTH_A_TRANSACTION = 16;
 /** Concurrent callers with fewer events than that start a transaction at most this often. */
 const GATHER_MS = 5;
