@@ -22,7 +22,7 @@ export async function startApp(settings: Settings, log: Logger, now = Date.now):
   const sources = await openSources(settings);
   const store = await openStore(settings, log);
   const feed = new Feed(store, log);
-  const activity = new SourceActivity(store.pipeline, now);
+  const activity = new SourceActivity(store.background, now);
   const ingestor = new Ingestor(store, { now, maxClockSkewMs: settings.maxClockSkewMs });
   ingestor.on("committed", (appended) => appended && feed.announce(appended));
   ingestor.on("delivered", (source, report) => activity.record(source, report));
@@ -36,7 +36,7 @@ export async function startApp(settings: Settings, log: Logger, now = Date.now):
     await activity.save().catch(() => {});
     await store.close();
   };
-  const server = await startServer(settings.server, services, store.pipeline, log).catch(
+  const server = await startServer(settings.server, services, store.background, log).catch(
     async (error) => {
       await closeCore();
       throw error;
@@ -45,7 +45,7 @@ export async function startApp(settings: Settings, log: Logger, now = Date.now):
 
   for (const name of sources.flatMap(({ names }) => names)) activity.expect(name);
   const background = [
-    ...sources.map((source) => source.start({ ingestor, database: store.pipeline, log })),
+    ...sources.map((source) => source.start({ ingestor, database: store.background, log })),
     ...startUpkeep(store, activity, settings.retention, log),
   ];
 

@@ -39,15 +39,15 @@ export function startUpkeep(
       }
     });
 
-  const { pipeline } = store;
+  const { background } = store;
   const { changesMs, deadLettersMs } = retention;
   return [
     repeat("save the sources' status", 1_000, () => activity.save()),
     repeat("prune the change log", Math.min(MINUTE_MS, changesMs), () =>
-      pruneChanges(pipeline, changesMs),
+      pruneChanges(background, changesMs),
     ),
     repeat("prune dead letters", Math.min(MINUTE_MS, deadLettersMs), () =>
-      pruneDeadLetters(pipeline, new Date(Date.now() - deadLettersMs)),
+      pruneDeadLetters(background, new Date(Date.now() - deadLettersMs)),
     ),
     repeat("maintain the database", MINUTE_MS, () => store.maintain()),
   ];

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { describePostgres, postgresDatabase, sql } from "./support/databases.js";
+import { defer } from "./support/cleanup.js";
+import { connect, describePostgres, postgresDatabase, sql } from "./support/databases.js";
 import { countingEvents, nodeEvent, range } from "./support/events.js";
 import { startProxy } from "./support/proxy.js";
 import { startService } from "./support/service.js";
@@ -57,6 +58,42 @@ describePostgres("replicas", () => {
         own.map((item) => [item.previousSellableQuantity, item.availability.sellableQuantity]),
       ).toEqual(range(40, 1).map((n) => [n - 1 || null, n]));
     }
+  });
+
+  test.each([
+    ["created", []],
+    ["changed", [nodeEvent("A", 1, 1), nodeEvent("B", 1, 1), nodeEvent("C", 1, 1)]],
+  ])("a writer is judged against records that were %s while it waited", async (_, earlier) => {
+    const env = await postgresDatabase();
+    const [first, second] = await startReplicas(2, env);
+    for (const event of earlier) await first.ingest(event);
+    const subscription = await first.subscribeLive();
+
+    // With the log's head held, the first writer stops between its upsert and its commit.
+    const holder = await connect(env.DATABASE_URL);
+    defer(() => holder.end());
+    await holder.query("BEGIN; SELECT FROM log_bound WHERE name = 'head' FOR UPDATE");
+    const waiting = () =>
+      sql(
+        env.DATABASE_URL,
+        "SELECT FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'",
+      );
+    const held = first.outcomes([nodeEvent("A", 5, 5), nodeEvent("B", 5, 5), nodeEvent("C", 5, 5)]);
+    await expect.poll(waiting).toHaveLength(1);
+    const behind = second.outcomes([
+      nodeEvent("A", 3, 3),
+      nodeEvent("B", 5, 5),
+      nodeEvent("C", 7, 7),
+    ]);
+    await expect.poll(waiting).toHaveLength(2);
+    await holder.query("COMMIT");
+
+    expect(await held).toEqual(["ACCEPTED", "ACCEPTED", "ACCEPTED"]);
+    expect(await behind).toEqual(["STALE", "DUPLICATE", "ACCEPTED"]);
+    expect((await subscription.received(4)).at(-1)).toMatchObject({
+      previousSellableQuantity: 5,
+      availability: { productId: "C", sellableQuantity: 7 },
+    });
   });
 
   test("an acknowledged update is at once visible on another replica", async () => {

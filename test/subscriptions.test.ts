@@ -152,7 +152,7 @@ describeBoth("subscriptions", (newDatabase) => {
 
   async function feedOfFiveRecords(budget) {
     const { database } = service.app.services;
-    const store = { queries: database, pipeline: database, notifier: SILENT_NOTIFIER };
+    const store = { queries: database, background: database, notifier: SILENT_NOTIFIER };
     const feed = new Feed(store, pino({ level: "silent" }), new Backlogs(budget));
     defer(() => feed.close());
     const id = newProduct();

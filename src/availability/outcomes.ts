@@ -22,6 +22,9 @@ export interface Decision {
   previous: Rank | null;
 }
 
+/** By encoded key. Null where there is no record. */
+export type StoredRanks = ReadonlyMap<string, Rank | null>;
+
 export function toCandidate(update: Update): Candidate {
   const encodedWindows = encodeWindows(update);
   const rank = rankOf(update.computeTs, sellableQuantity(update), encodedWindows);
@@ -39,7 +42,7 @@ export function winners(candidates: Candidate[]): Candidate[] {
 }
 
 /** Judges a batch as if its candidates came one at a time, given the ranks stored before it. */
-export function decide(candidates: Candidate[], stored: ReadonlyMap<string, Rank>): Decision[] {
+export function decide(candidates: Candidate[], stored: StoredRanks): Decision[] {
   const held = new Map<string, Rank>();
   return candidates.map((candidate) => {
     const previous = held.get(candidate.encodedKey) ?? stored.get(candidate.encodedKey) ?? null;

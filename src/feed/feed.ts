@@ -28,11 +28,11 @@ export class Feed {
     log: Logger,
     backlogs = new Backlogs(),
   ) {
-    this.tail = new Tail(store.pipeline, log);
+    this.tail = new Tail(store.background, log);
     store.notifier.onNotified(() => this.tail.wake());
     // Subscribers that arrive together share one read.
     const heads = new DataLoader<"head", Cursor>(
-      async (askers) => new Array(askers.length).fill(await readHead(store.pipeline)),
+      async (askers) => new Array(askers.length).fill(await readHead(store.background)),
       { cache: false },
     );
     this.context = {

@@ -103,7 +103,7 @@ export class Ingestor extends EventEmitter<IngestorEvents> {
   private async commit(batch: Batch): Promise<Decision[]> {
     const started = performance.now();
     const now = timestampAt(this.options.now());
-    const { decisions, appended } = await commitBatch(this.store.pipeline, batch, now);
+    const { decisions, appended } = await commitBatch(this.store.writes, batch, now);
     this.emit("committed", appended, (performance.now() - started) / 1000);
     return decisions;
   }

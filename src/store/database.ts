@@ -3,6 +3,7 @@ import type pg from "pg";
 import { endStalledWriters } from "./end-stalled-writers.js";
 import { isConflict, isStatementTimeout, rethrowAsServiceError } from "./failures.js";
 import { type Prisma, PrismaClient } from "./generated/client.js";
+import { writeSettings } from "./write-settings.js";
 
 export type Transaction = Prisma.TransactionClient;
 
@@ -12,6 +13,8 @@ export interface DatabaseOptions {
   timeoutMs: number;
   /** Off behind a pooler, which may run each statement on another server connection. */
   preparedStatements: boolean;
+  /** Whether the pool's connections come with the write settings, which saves a round trip. */
+  hasWriteSettings?: boolean;
 }
 
 const CONFLICT_ATTEMPTS = 5;
@@ -19,7 +22,6 @@ const CONFLICT_ATTEMPTS = 5;
 /** Prisma over one pool. A failure that is worth a retry leaves it as UNAVAILABLE. */
 export class Database {
   private readonly prisma: PrismaClient;
-  private readonly transactionSettings: string;
 
   constructor(
     pool: pg.Pool,
@@ -29,7 +31,6 @@ export class Database {
     const adapter = new PrismaPg(pool, { schema: options.schema, statementNameGenerator });
     // Any other format captures a stack trace on every call.
     this.prisma = new PrismaClient({ adapter, errorFormat: "minimal" });
-    this.transactionSettings = transactionSettings(options.timeoutMs);
   }
 
   use<T>(work: (prisma: PrismaClient) => Promise<T>): Promise<T> {
@@ -42,13 +43,15 @@ export class Database {
 
   /** `work` may run again, and must not catch SQL errors: Prisma would report a rollback as done. */
   async transaction<T>(work: (transaction: Transaction) => Promise<T>): Promise<T> {
+    const { timeoutMs, hasWriteSettings } = this.options;
     // The pool's own limits come first, since Prisma's would leave a stuck connection in use.
-    const never = this.options.timeoutMs * 3;
+    const never = timeoutMs * 3;
     for (let attempt = 1; ; attempt++) {
       try {
         return await this.prisma.$transaction(
           async (transaction) => {
-            await transaction.$executeRawUnsafe(this.transactionSettings);
+            if (!hasWriteSettings)
+              await transaction.$executeRawUnsafe(writeSettings("LOCAL", timeoutMs));
             return work(transaction);
           },
           { maxWait: never, timeout: never },
@@ -56,7 +59,7 @@ export class Database {
       } catch (error) {
         if (isStatementTimeout(error)) {
           // If this fails too, the next writer to time out tries again.
-          await endStalledWriters(this.prisma, this.options.timeoutMs * 0.75).catch(() => {});
+          await endStalledWriters(this.prisma, timeoutMs * 0.75).catch(() => {});
         }
         if (!isConflict(error) || attempt === CONFLICT_ATTEMPTS) rethrowAsServiceError(error);
       }
@@ -66,21 +69,6 @@ export class Database {
   close(): Promise<void> {
     return this.prisma.$disconnect();
   }
-}
-
-/**
- * Set for each transaction, so that they hold behind PgBouncer too. The server ends a frozen
- * replica's transaction, idle or stuck on a reply, well before those waiting on it give up.
- * Each statement is planned once, on indexes, so a plan made for an empty table stays good.
- */
-function transactionSettings(timeoutMs: number): string {
-  const quarter = Math.ceil(timeoutMs / 4);
-  return `SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
-    SET LOCAL idle_in_transaction_session_timeout = ${quarter};
-    SET LOCAL plan_cache_mode = force_generic_plan;
-    SET LOCAL enable_seqscan = off;
-    SET LOCAL tcp_user_timeout = ${quarter};
-    SET LOCAL statement_timeout = ${quarter * 3}`;
 }
 
 /** Names statements so that each connection plans them once. An empty name prepares nothing. */

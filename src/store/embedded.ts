@@ -46,7 +46,8 @@ export async function openEmbedded(dataDir: string): Promise<Store> {
     cleanups.push(() => database.close());
     return {
       queries: database,
-      pipeline: database,
+      writes: database,
+      background: database,
       writers: 1,
       notifier: SILENT_NOTIFIER,
       maintain: await createMaintenance(database),

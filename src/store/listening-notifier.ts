@@ -7,7 +7,7 @@ import type { Notifier } from "./store.js";
 const CHANNEL = "freshstock_changes";
 const RECONNECT_MS = 1_000;
 /** Under load, one notification stands for all the commits of this long. */
-const NOTIFY_GAP_MS = 10;
+const NOTIFY_GAP_MS = 2;
 
 /** LISTEN and NOTIFY on a connection of their own, which is replaced when it fails a heartbeat. */
 export class ListeningNotifier implements Notifier {

@@ -3,9 +3,15 @@ import pg from "pg";
 /**
  * A pool that cuts a connection once it has been in use for `timeoutMs`. A half-open connection
  * reports nothing, and one that merely timed out might go back into the pool mid-transaction.
+ * Each new connection runs the SQL of `setup` first.
  */
-export function createPool(config: pg.PoolConfig, timeoutMs: number): pg.Pool {
-  const pool = new pg.Pool({ connectionTimeoutMillis: timeoutMs, ...config });
+export function createPool(config: pg.PoolConfig, timeoutMs: number, setup?: string): pg.Pool {
+  const pool = new pg.Pool({
+    connectionTimeoutMillis: timeoutMs,
+    // Unlike `onConnect`, this runs within the deadline.
+    verify: setup ? (client, done) => client.query(setup, done) : undefined,
+    ...config,
+  });
   const deadlines = new WeakMap<pg.PoolClient, NodeJS.Timeout>();
   pool.on("acquire", (client) => {
     deadlines.set(client, setTimeout(cut, timeoutMs, client).unref());

@@ -6,6 +6,7 @@ import { ListeningNotifier } from "./listening-notifier.js";
 import { migrate } from "./migrate.js";
 import { createPool } from "./pool.js";
 import { SILENT_NOTIFIER, type Store } from "./store.js";
+import { writeSettings } from "./write-settings.js";
 
 export interface PostgresOptions {
   url: string;
@@ -21,7 +22,7 @@ interface Server {
 
 /** One transaction's commit overlaps the next one's upsert. More only queue for the log's head. */
 const WRITERS = 2;
-const PIPELINE_CONNECTIONS = WRITERS + 2;
+const BACKGROUND_CONNECTIONS = 2;
 
 export async function openPostgres(options: PostgresOptions, log: Logger): Promise<Store> {
   const { timeoutMs } = options;
@@ -36,23 +37,31 @@ export async function openPostgres(options: PostgresOptions, log: Logger): Promi
 
   // A pooler refuses these. JIT would compile for longer than any statement here runs.
   const session = pooled ? {} : { statement_timeout: timeoutMs, options: "-c jit=off" };
-  const pools = [options.poolSize, PIPELINE_CONNECTIONS].map((max) =>
-    createPool({ ...connection, ...session, max }, timeoutMs),
-  );
-  const [queries, pipeline] = pools.map(
-    (pool) => new Database(pool, { schema, timeoutMs, preparedStatements: !pooled }),
-  ) as [Database, Database];
+  const closers: (() => Promise<void>)[] = [];
+  const open = (max: number, hasWriteSettings = false): Database => {
+    const setup = hasWriteSettings ? writeSettings("SESSION", timeoutMs) : undefined;
+    const pool = createPool({ ...connection, ...session, max }, timeoutMs, setup);
+    const preparedStatements = !pooled;
+    const database = new Database(pool, {
+      schema,
+      timeoutMs,
+      preparedStatements,
+      hasWriteSettings,
+    });
+    closers.push(() => database.close().then(() => pool.end()));
+    return database;
+  };
   const notifier = pooled ? null : new ListeningNotifier(connection, timeoutMs / 4, log);
 
   return {
-    queries,
-    pipeline,
+    queries: open(options.poolSize),
+    writes: open(WRITERS, !pooled),
+    background: open(BACKGROUND_CONNECTIONS),
     writers: WRITERS,
     notifier: notifier ?? SILENT_NOTIFIER,
     maintain: async () => {},
     close: async () => {
-      await Promise.all([notifier?.close(), queries.close(), pipeline.close()]);
-      await Promise.all(pools.map((pool) => pool.end()));
+      await Promise.all([notifier?.close(), ...closers.map((close) => close())]);
     },
   };
 }

@@ -14,11 +14,13 @@ export async function findDoneFiles(
   source: string,
   files: Omit<FileVersion, "source">[],
 ): Promise<Map<string, string>> {
+  // A look-up for each file: a join's plan may read the whole source's rows for every page.
   const rows = await database.query<FileVersion>(sql`
-    SELECT key, version FROM source_file
-    JOIN unnest(${files.map(({ key }) => key)}::text[], ${files.map(({ version }) => version)}::text[])
-      AS listed (key, version) USING (key, version)
-    WHERE source = ${source} AND done`);
+    SELECT key, version
+    FROM unnest(${files.map(({ key }) => key)}::text[], ${files.map(({ version }) => version)}::text[])
+      AS listed (key, version)
+    WHERE (SELECT done FROM source_file
+      WHERE (source, key, version) = (${source}, listed.key, listed.version))`);
   return new Map(rows.map(({ key, version }) => [key, version]));
 }
 

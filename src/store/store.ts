@@ -4,8 +4,10 @@ import type { Database } from "./database.js";
 export interface Store {
   /** For the API's reads. */
   queries: Database;
-  /** For writes and the log's tail, on connections that a crowd of readers cannot take. */
-  pipeline: Database;
+  /** For the write path's transactions, and nothing else. */
+  writes: Database;
+  /** For the log's tail, the sources and chores, on connections that readers cannot take. */
+  background: Database;
   /** How many write transactions are worth running at once. */
   writers: number;
   /** How replicas tell each other that the log has grown. */
