@@ -35,6 +35,12 @@ export function narrowsFigures({ inStock, maxQuantity, computedBefore }: RecordF
   return inStock !== undefined || maxQuantity !== undefined || computedBefore !== undefined;
 }
 
+/** Whether a filter asks about more of a key than its product and its location. */
+export function narrowsStock(filter: Filter): boolean {
+  const hasQualifier = QUALIFIERS.some((part) => filter[part] !== undefined);
+  return hasQualifier || filter.deliveryMethods !== undefined;
+}
+
 export function matchesRecord(filter: RecordFilter, record: AvailabilityRecord): boolean {
   const { inStock, maxQuantity, computedBefore } = filter;
   return (

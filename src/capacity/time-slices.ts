@@ -14,12 +14,24 @@ export class TimeSlices {
   private isInterrupted = false;
   private deferredSince: number | null = null;
 
-  constructor(private readonly sliceMs: number) {}
+  private lastWorkedAt = 0;
+
+  /** Between these two, a slice lasts as long as other work has had the loop since the last one. */
+  constructor(
+    private readonly longestMs: number,
+    private readonly shortestMs = longestMs,
+  ) {}
 
   /** Whether work that has its turn may go on. */
   get hasTime(): boolean {
-    if (this.endsAt === null) this.setSlice(performance.now() + this.sliceMs);
-    return performance.now() < (this.endsAt as number);
+    const now = performance.now();
+    if (this.endsAt === null) {
+      const share = Math.max(now - this.lastWorkedAt, this.shortestMs);
+      this.setSlice(now + Math.min(share, this.longestMs));
+    }
+    if (now >= (this.endsAt as number)) return false;
+    this.lastWorkedAt = now;
+    return true;
   }
 
   /** Resolves at the caller's turn, which lasts until it next waits for I/O or for another turn. */
@@ -74,5 +86,10 @@ export class TimeSlices {
 
 /** For the start of a request, and for small replies. */
 export const shortWork = new TimeSlices(20);
-/** For bodies, large replies and pushes, so that a short request never queues behind them. */
+/** For bodies and large replies, so that a short request never queues behind them. */
 export const longWork = new TimeSlices(10);
+/**
+ * For what is sent on sockets. Short slices let writes commit during a long round of pushes, and a
+ * socket then gets several updates in one system call, which is most of what a push costs.
+ */
+export const socketWork = new TimeSlices(10, 0.2);

@@ -36,8 +36,6 @@ interface Fitted<Row> {
 const ORDINARY_BYTES = 4 * MiB;
 /** A few milliseconds of execution. */
 const STEP_BYTES = 64 * KiB;
-/** Look-ups that shared a statement are cheapest to answer together, without a turn each. */
-const LOOKUP_BYTES = 24 * KiB;
 /** Each page holds an item even once the budget is spent, but only up to this. */
 const HARD_LIMIT_BYTES = 1.5 * LIMITS.replyBytes;
 
@@ -75,7 +73,8 @@ export class ReplyBudget {
       (await this.readOrdinary(read)) ?? (await this.readLarge(read));
 
     const isSmall = bytes <= STEP_BYTES;
-    if (isSmall && (bytes > LOOKUP_BYTES || !shortWork.hasTime)) await shortWork.turn();
+    // Look-ups that shared a statement are cheapest to answer together, without a turn each.
+    if (isSmall && !shortWork.hasTime) await shortWork.turn();
     const items = isSmall
       ? rows.map(source.toItem)
       : inSteps(rows, weights, source, () => this.nextStep());

@@ -1,6 +1,7 @@
 import cors, { type FastifyCorsOptions } from "@fastify/cors";
 import Fastify, { type FastifyInstance, type FastifyReply, type FastifyRequest } from "fastify";
-import { longWork, shortWork } from "../capacity/time-slices.js";
+import { Cohorts } from "../capacity/cohorts.js";
+import { longWork, shortWork, socketWork } from "../capacity/time-slices.js";
 import { ServiceError } from "../errors.js";
 import type { Caller } from "../grants/caller.js";
 import type { Endpoint } from "../graphql/endpoint.js";
@@ -26,6 +27,7 @@ declare module "fastify" {
 }
 
 const REQUEST_TIMEOUT_MS = 120_000;
+const COHORT_REQUESTS = 32;
 const PROBE_ROUTES = new Set<unknown>(["/healthz", "/readyz"]);
 
 /** A server with what all routes share: access, room for bodies and replies, and errors in JSON. */
@@ -65,6 +67,7 @@ export async function createServer(
     delegator: (request, answer) => answer(null, corsOptions(access, request.endpoint)),
   });
 
+  const cohorts = new Cohorts(COHORT_REQUESTS);
   let stopping = false;
   server.addHook("preClose", async () => {
     stopping = true;
@@ -81,6 +84,7 @@ export async function createServer(
     if (PROBE_ROUTES.has(request.routeOptions.url)) return;
     if (isChannel && !request.endpoint) throw notFound("channel");
 
+    await cohorts.join();
     const audience = request.endpoint?.audience ?? "restricted";
     access.checkOrigin(request.raw, audience);
     const caller = await access.identify(request.raw, request.headers.authorization, audience);
@@ -101,8 +105,7 @@ export async function createServer(
     done(null, typeof payload === "string" ? sendText(request, reply, payload, unsent) : payload);
   });
   server.server.on("connection", () => {
-    shortWork.interrupt();
-    longWork.interrupt();
+    for (const slices of [shortWork, longWork, socketWork]) slices.interrupt();
   });
   return server;
 }

@@ -20,7 +20,10 @@ export class Availability extends Stock {
       "Derived from the record's key alone, so that client caches merge pushed updates. In " +
       "`changes` it names the past version, so that history never overwrites a cached record.",
   })
-  id: string;
+  get id(): string {
+    const id = availabilityId(this.record.encodedKey);
+    return this.version ? `${id}@${this.version}` : id;
+  }
 
   @Field(() => ScopeEnum, { description: "Which of shipNode and distributionGroupId is set." })
   scope: Scope;
@@ -77,10 +80,13 @@ export class Availability extends Stock {
   })
   itemAttributes: unknown;
 
-  constructor(record: AvailabilityRecord) {
+  /** With a `version`, it has an id of its own, which no cache takes for the current record's. */
+  constructor(
+    private readonly record: AvailabilityRecord,
+    private readonly version: string | null = null,
+  ) {
     const { key } = record;
     super(key);
-    this.id = availabilityId(record.encodedKey);
     this.scope = key.scope;
     this.shipNode = key.scope === "NODE" ? key.location : null;
     this.distributionGroupId = key.scope === "NETWORK" ? key.location : null;

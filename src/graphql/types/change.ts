@@ -1,6 +1,7 @@
 import { Field, Float, ID, ObjectType } from "type-graphql";
 import type { Change, FeedItem, Transition } from "../../availability/change.js";
 import { encodeCursor } from "../../availability/cursor.js";
+import { availabilityId } from "../../availability/key.js";
 import { Availability } from "./availability.js";
 import { TransitionEnum } from "./enums.js";
 
@@ -29,18 +30,16 @@ export class AvailabilityChange {
   @Field(() => TransitionEnum, { nullable: true, description: "Null where inStock did not turn." })
   transition: Transition | null;
 
-  constructor(item: FeedItem) {
+  constructor(item: FeedItem, isPast = false) {
     this.cursor = item.cursor && encodeCursor(item.cursor);
-    this.availability = new Availability(item.record);
-    this.availabilityId = this.availability.id;
+    this.availability = new Availability(item.record, isPast ? this.cursor : null);
+    this.availabilityId = availabilityId(item.record.encodedKey);
     this.previousSellableQuantity = item.previousSellableQuantity;
     this.transition = item.transition;
   }
 
   /** A change whose record has an id of its own, which no cache takes for the current one. */
   static past(change: Change): AvailabilityChange {
-    const past = new AvailabilityChange(change);
-    past.availability.id += `@${past.cursor}`;
-    return past;
+    return new AvailabilityChange(change, true);
   }
 }

@@ -165,7 +165,11 @@ function compiledOperationsPlugin(
       const result =
         operation &&
         (await compiled.execute({ document, operation, variables: request.variables, context }));
-      if (!result) return null;
+      if (!result) {
+        // It may be long, as introspection is, so it does not run in step with its cohort.
+        await shortWork.turn();
+        return null;
+      }
       const singleResult = { data: result.data, errors: result.errors?.map(formatError) };
       return { http: { headers: new HeaderMap() }, body: { kind: "single", singleResult } };
     },

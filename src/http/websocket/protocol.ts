@@ -8,7 +8,7 @@ import {
   locatedError,
 } from "graphql";
 import { makeServer, type Server, type SubscribePayload } from "graphql-ws";
-import { longWork } from "../../capacity/time-slices.js";
+import { socketWork } from "../../capacity/time-slices.js";
 import { ServiceError } from "../../errors.js";
 import { PushStream } from "../../feed/push-stream.js";
 import { ReplyBudget } from "../../graphql/reply-budget.js";
@@ -146,7 +146,7 @@ async function push(
     for (let item = stream.take(); item; item = stream.take()) {
       const result = resultOf(item);
       writer.send(`${opening}${typeof result === "string" ? result : await result}}`);
-      if (writer.congested || !longWork.hasTime) return;
+      if (writer.congested || !socketWork.hasTime) return;
     }
   };
   while (await stream.ready()) await writer.whenWritable(sendSome);

@@ -1,7 +1,7 @@
 import type { Duplex } from "node:stream";
 import type { WebSocket } from "ws";
 import type { ByteBudget, Hold } from "../../capacity/byte-budget.js";
-import { longWork } from "../../capacity/time-slices.js";
+import { socketWork } from "../../capacity/time-slices.js";
 import { KiB } from "../../limits.js";
 
 const HIGH_WATER_BYTES = 64 * KiB;
@@ -75,7 +75,7 @@ export class SocketWriter {
     if (this.isTakingTurns) return;
     this.isTakingTurns = true;
     while (this.turns.length > 0 && !this.congested) {
-      await longWork.turn();
+      await socketWork.turn();
       const { work, resolve, reject } = this.turns.shift() as Turn;
       try {
         await work();
@@ -85,6 +85,8 @@ export class SocketWriter {
       }
     }
     this.isTakingTurns = false;
+    // Now, so that the system call counts in the slice.
+    this.uncork();
   }
 
   private onWritable(): void {
@@ -100,6 +102,13 @@ export class SocketWriter {
     if (SocketWriter.corked.push(this) === 1) setImmediate(SocketWriter.uncorkAll);
   }
 
+  private uncork(): void {
+    if (!this.isCorked) return;
+    this.isCorked = false;
+    this.stream.uncork();
+    this.countUnsent();
+  }
+
   private countUnsent(): void {
     if (!this.stream.writableNeedDrain || this.stream.writableLength === 0) return;
     if (!this.unsent) {
@@ -110,10 +119,6 @@ export class SocketWriter {
   }
 
   private static uncorkAll(): void {
-    for (const writer of SocketWriter.corked.splice(0)) {
-      writer.isCorked = false;
-      writer.stream.uncork();
-      writer.countUnsent();
-    }
+    for (const writer of SocketWriter.corked.splice(0)) writer.uncork();
   }
 }

@@ -3,6 +3,7 @@ import {
   matchesKey,
   matchesRecord,
   narrowsFigures,
+  narrowsStock,
   type RecordFilter,
 } from "../../availability/filter.js";
 import { byBytes, decodeKey } from "../../availability/key.js";
@@ -61,10 +62,11 @@ export class RecordReader {
     if (!ranges) return null;
 
     const found: RecordRow[] = [];
+    const matches = rowMatcher(filter);
     const loads = ranges.map(({ from, to }) => this.lookups.load({ from, to, limit }));
     for (const { rows, isWhole } of await Promise.all(loads)) {
       for (const row of rows) {
-        if (matchesRow(filter, row) && found.push(row) === limit) return found;
+        if (matches(row) && found.push(row) === limit) return found;
       }
       if (!isWhole) return null;
     }
@@ -112,10 +114,10 @@ function toRows(lines: string): RecordRow[] {
   return rows;
 }
 
-function matchesRow(filter: RecordFilter, row: RecordRow): boolean {
-  return narrowsFigures(filter)
-    ? matchesRecord(filter, decodeRecord(row))
-    : matchesKey(filter, decodeKey(row.key));
+/** Decodes no more than it must. The ranges already say the products and the locations. */
+function rowMatcher(filter: RecordFilter): (row: RecordRow) => boolean {
+  if (narrowsFigures(filter)) return (row) => matchesRecord(filter, decodeRecord(row));
+  return narrowsStock(filter) ? ({ key }) => matchesKey(filter, decodeKey(key)) : () => true;
 }
 
 function lookupRanges({ scope, filter, after }: RecordQuery): KeyRange[] | null {
