@@ -1,7 +1,7 @@
-import { PrismaPg } from "@prisma/adapter-pg";
 import type pg from "pg";
 import { type Prisma, PrismaClient } from "../generated/client.js";
 import { isConflict, isStatementTimeout, rethrowAsServiceError } from "./failures.js";
+import { LongTextAdapter } from "./long-parameters.js";
 import { writeSettings } from "./write-settings.js";
 
 export type Transaction = Prisma.TransactionClient;
@@ -27,7 +27,7 @@ export class Database {
     private readonly options: DatabaseOptions,
   ) {
     const statementNameGenerator = options.preparedStatements ? statementNamer() : undefined;
-    const adapter = new PrismaPg(pool, { schema: options.schema, statementNameGenerator });
+    const adapter = new LongTextAdapter(pool, { schema: options.schema, statementNameGenerator });
     // Any other format captures a stack trace on every call.
     this.prisma = new PrismaClient({ adapter, errorFormat: "minimal" });
   }

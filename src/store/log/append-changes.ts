@@ -5,8 +5,9 @@ import type { Decision } from "../../availability/outcomes.js";
 import type { Timestamp } from "../../availability/timestamp.js";
 import { sellableQuantity } from "../../availability/window.js";
 import type { Transaction } from "../connection/database.js";
+import { queryWithLongText } from "../connection/long-parameters.js";
 import { encodeRecord } from "../records/record-format.js";
-import { NOW, textArray } from "../sql.js";
+import { NOW, sql, textArray } from "../sql.js";
 
 /**
  * Appends accepted updates to the log. The head row stays locked until the commit, which makes
@@ -28,7 +29,7 @@ export async function appendChanges(
     };
   });
 
-  const [head] = await transaction.$queryRaw<[{ position: bigint; token: string }]>`
+  const statement = sql`
     WITH old_head AS (
       UPDATE log_bound
       SET position = position + ${changes.length}, previous_token = token, token = ${token}
@@ -48,6 +49,8 @@ export async function appendChanges(
       ) WITH ORDINALITY AS new (key, product_id, record, previous, transition, ordinal)
     )
     SELECT position, token FROM old_head`;
+  type Head = { position: bigint; token: string };
+  const [head] = await queryWithLongText<[Head]>(transaction, statement);
 
   const after = { position: Number(head.position), token: head.token };
   changes.forEach(({ cursor }, index) => {

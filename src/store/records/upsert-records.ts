@@ -8,7 +8,8 @@ import type { Candidate, StoredRanks } from "../../availability/outcomes.js";
 import type { Timestamp } from "../../availability/timestamp.js";
 import { sellableQuantity } from "../../availability/window.js";
 import type { Transaction } from "../connection/database.js";
-import { textArray } from "../sql.js";
+import { queryWithLongText } from "../connection/long-parameters.js";
+import { sql, textArray } from "../sql.js";
 import { decodeAttributes, encodeRecord, FIELDS_BEFORE_ATTRIBUTES } from "./record-format.js";
 
 /** What was stored before an upsert, by encoded key. */
@@ -34,8 +35,7 @@ export async function upsertRecords(
   const records = sorted.map((winner) =>
     encodeRecord(inherits(winner) ? withAttributes(winner, null) : winner, acceptedAt),
   );
-  type Result = { rows: string | null; inheritedBytes: number };
-  const [{ rows, inheritedBytes }] = await transaction.$queryRaw<[Result]>`
+  const statement = sql`
     WITH offered (key, location, rank, sellable_quantity, record, inherits) AS (
       SELECT * FROM unnest(
         ${textArray(sorted.map((winner) => winner.encodedKey))},
@@ -72,6 +72,8 @@ export async function upsertRecords(
       SELECT string_agg(concat(key, chr(9), rank, chr(9), inherited), chr(10))
       FROM (TABLE written UNION ALL TABLE kept) AS before) END AS rows
     FROM (SELECT coalesce(sum(octet_length(inherited)), 0)::float8 AS bytes FROM written) AS total`;
+  type Result = { rows: string | null; inheritedBytes: number };
+  const [{ rows, inheritedBytes }] = await queryWithLongText<[Result]>(transaction, statement);
   if (inheritedBytes > MOST_INHERITED_BYTES) throw new InheritsTooMuch(inheritedBytes);
 
   const ranks = new Map<string, Rank | null>();
