@@ -7,7 +7,8 @@ export interface Entrant {
   measure(seconds: number): Promise<number>;
 }
 
-const LONGEST_WARM_UP_SECONDS = 3;
+/** V8 goes on optimising a server for several seconds. */
+const WARM_UP_ROUNDS = 2;
 
 /** Warms each entrant up, then alternates them, so that the machine's drift falls on all alike. */
 export async function alternate(
@@ -16,7 +17,7 @@ export async function alternate(
   { warmUp = true } = {},
 ): Promise<[Series, ...Series[]]> {
   for (const entrant of warmUp ? entrants : []) {
-    await entrant.measure(Math.min(options.seconds, LONGEST_WARM_UP_SECONDS));
+    await entrant.measure(options.seconds * WARM_UP_ROUNDS);
   }
   const turns = entrants.map((entrant) => ({ entrant, samples: [] as number[] }));
   for (let round = 1; round <= options.rounds; round++) {

@@ -89,7 +89,9 @@ function receive(
       }
     };
     if (stream.destroyed) return onError();
-    room.awaitSender(evict);
+    // Most bodies are here already. A passing entry in a long-lived Map can make V8 promote all
+    // that it reaches, here the whole request, to the old heap.
+    if (!stream.complete) room.awaitSender(evict);
     stream.on("data", onData).on("end", finish).on("error", onError);
   });
 }
