@@ -13,7 +13,6 @@ export class TimeSlices {
   private endsAt: number | null = null;
   private isInterrupted = false;
   private deferredSince: number | null = null;
-
   private lastWorkedAt = 0;
 
   /** Between these two, a slice lasts as long as other work has had the loop since the last one. */

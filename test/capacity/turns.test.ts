@@ -1,5 +1,6 @@
 import { setImmediate as nextIteration } from "node:timers/promises";
 import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
+import { Cohorts } from "../../src/capacity/cohorts.js";
 import { Semaphore } from "../../src/capacity/semaphore.js";
 import { TimeSlices } from "../../src/capacity/time-slices.js";
 import { TimedOut } from "../../src/errors.js";
@@ -78,6 +79,20 @@ describe("time slices", () => {
     expect(slices.hasTime).toBe(true);
   });
 
+  test.each([
+    { otherWorkMs: 0, sliceMs: 1 },
+    { otherWorkMs: 6, sliceMs: 6 },
+    { otherWorkMs: 50, sliceMs: 10 },
+  ])("last $sliceMs ms after $otherWorkMs ms of other work", async ({ otherWorkMs, sliceMs }) => {
+    const slices = new TimeSlices(10, 1);
+    await slices.turn();
+    await nextIteration();
+    vi.advanceTimersByTime(otherWorkMs);
+    let lasted = 0;
+    for (; slices.hasTime; lasted++) vi.advanceTimersByTime(1);
+    expect(lasted).toBe(sliceMs);
+  });
+
   test("stand back for new connections, but not for ever", async () => {
     const slices = new TimeSlices(10);
     slices.interrupt();
@@ -88,4 +103,21 @@ describe("time slices", () => {
     expect(iterations.length).toBeGreaterThan(1);
     expect(iterations.at(-1)).toEqual([0]);
   });
+});
+
+test("a full cohort starts at once and in step, and the rest when the poll ends", async () => {
+  const cohorts = new Cohorts(2);
+  const stages = [];
+  const arrive = async (name) => {
+    await cohorts.join();
+    stages.push(`parse ${name}`);
+    await null;
+    stages.push(`execute ${name}`);
+  };
+  // Each in a callback of its own, as requests are, and all in one iteration of the event loop.
+  const arrivals = [..."abc"].map((name) => nextIteration().then(() => arrive(name)));
+  await nextIteration();
+  expect(stages).toEqual(["parse a", "parse b", "execute a", "execute b"]);
+  await Promise.all(arrivals);
+  expect(stages.slice(4)).toEqual(["parse c", "execute c"]);
 });

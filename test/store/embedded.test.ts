@@ -2,6 +2,7 @@ import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { openEmbedded } from "../../src/store/connection/embedded.js";
+import { queryWithLongText } from "../../src/store/connection/long-parameters.js";
 import { pruneChanges } from "../../src/store/log/prune-changes.js";
 import { readHead } from "../../src/store/log/read-changes.js";
 import { sql } from "../../src/store/sql.js";
@@ -19,6 +20,22 @@ test("a failed statement leaves the one connection and its prepared statements u
   const head = await readHead(queries);
   await expect(queries.query(sql`SELECT 1 / ${0}::int`)).rejects.toThrow("division by zero");
   expect(await readHead(queries)).toEqual(head);
+});
+
+test("concurrent transactions each get their own long parameters, as they were given", async () => {
+  const { writes } = await open();
+  const echo = (text) =>
+    writes.transaction((transaction) =>
+      queryWithLongText(
+        transaction,
+        sql`SELECT ${text}::text AS first, ${"short"}::text AS short, ${7}::int AS number,
+          ${`${text}!`}::text AS second`,
+      ),
+    );
+  const texts = ["", "a".repeat(255), `"\\\n\x1f$1é😀`.repeat(10_000), "b".repeat(1_000)];
+  expect(await Promise.all(texts.map(echo))).toEqual(
+    texts.map((text) => [{ first: text, short: "short", number: 7, second: `${text}!` }]),
+  );
 });
 
 test("it vacuums and gathers statistics once the log has grown, and not before", async () => {
