@@ -15,7 +15,7 @@ export class TimeSlices {
   private deferredSince: number | null = null;
   private lastWorkedAt = 0;
 
-  /** Between these two, a slice lasts as long as other work has had the loop since the last one. */
+  /** Between these two, a slice lasts as long as the time since the last one gave out a turn. */
   constructor(
     private readonly longestMs: number,
     private readonly shortestMs = longestMs,

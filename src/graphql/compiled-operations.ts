@@ -10,6 +10,7 @@ import {
 } from "graphql";
 import type { CompiledQuery } from "graphql-jit";
 import { LRUCache } from "lru-cache";
+import { shortWork } from "../capacity/time-slices.js";
 import { KiB } from "../limits.js";
 import { coerceVariables } from "./variable-limits.js";
 
@@ -44,7 +45,7 @@ export class CompiledOperations {
   /** Null where graphql-js is to run the operation. Nothing has then been done. */
   async execute(call: OperationCall): Promise<ExecutionResult | null> {
     const { operation, variables = {}, context } = call;
-    const compiled = this.compiled.get(operation) ?? this.compileIfDue(call);
+    const compiled = this.compiled.get(operation) ?? (await this.compileIfDue(call));
     if (!compiled) return null;
     // graphql-jit is laxer about variables, and words its errors in another way.
     const coerced = coerceVariables(this.schema, operation, variables);
@@ -55,10 +56,13 @@ export class CompiledOperations {
     return { data, errors: data === null ? errors?.slice(0, 1) : errors };
   }
 
-  private compileIfDue({ document, operation }: OperationCall): CompiledQuery | undefined {
+  private async compileIfDue(call: OperationCall): Promise<CompiledQuery | undefined> {
+    const { document, operation } = call;
     const runs = (this.runs.get(operation) ?? 0) + 1;
     this.runs.set(operation, runs);
     if (runs !== RUNS_BEFORE_COMPILING || !isPlain(document, operation)) return undefined;
+    // Or else a whole cohort's compilations could run with no poll for I/O between them.
+    await shortWork.turn();
     const compiled = compileQuery(this.schema, document, operation.name?.value);
     if (!isCompiledQuery(compiled)) return undefined;
     this.compiled.set(operation, compiled);

@@ -15,11 +15,11 @@ export interface Message {
 /** A change as JSON, with every field of the API's that takes no argument. */
 export function formatChange(row: ChangeRow): string {
   const change = new AvailabilityChange(decodeFeedRow(row));
-  const { currentAvailability, futureAvailability } = change.availability;
-  for (const window of [currentAvailability, ...futureAvailability]) {
+  const { availability } = change;
+  for (const window of [availability.currentAvailability, ...availability.futureAvailability]) {
     Object.assign(window, { sellableQuantity: sellableIn(window) });
   }
-  return JSON.stringify(change);
+  return JSON.stringify({ ...change, availability: { ...availability, id: availability.id } });
 }
 
 /**

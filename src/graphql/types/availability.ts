@@ -15,14 +15,18 @@ import { AvailabilityWindow } from "./window.js";
   description: "The freshest figures for one product, at one location, by one delivery method.",
 })
 export class Availability extends Stock {
+  // Outgoing webhooks send every property, so only the API's fields may be properties.
+  readonly #encodedKey: string;
+  readonly #version: string | null;
+
   @Field(() => ID, {
     description:
       "Derived from the record's key alone, so that client caches merge pushed updates. In " +
       "`changes` it names the past version, so that history never overwrites a cached record.",
   })
   get id(): string {
-    const id = availabilityId(this.record.encodedKey);
-    return this.version ? `${id}@${this.version}` : id;
+    const id = availabilityId(this.#encodedKey);
+    return this.#version ? `${id}@${this.#version}` : id;
   }
 
   @Field(() => ScopeEnum, { description: "Which of shipNode and distributionGroupId is set." })
@@ -81,12 +85,11 @@ export class Availability extends Stock {
   itemAttributes: unknown;
 
   /** With a `version`, it has an id of its own, which no cache takes for the current record's. */
-  constructor(
-    private readonly record: AvailabilityRecord,
-    private readonly version: string | null = null,
-  ) {
+  constructor(record: AvailabilityRecord, version: string | null = null) {
     const { key } = record;
     super(key);
+    this.#encodedKey = record.encodedKey;
+    this.#version = version;
     this.scope = key.scope;
     this.shipNode = key.scope === "NODE" ? key.location : null;
     this.distributionGroupId = key.scope === "NETWORK" ? key.location : null;
