@@ -22,6 +22,29 @@ const ATTRIBUTES = { text: "x".repeat(60_000) };
 const COPIES = many(15, (n) => `a${n}: itemAttributes`);
 const largeEvents = () => LARGE.map((id) => nodeEvent(id, 1, 1, { itemAttributes: ATTRIBUTES }));
 
+describeBoth("look-ups that share a statement", (newDatabase) => {
+  test("each get all their records in order, whether none, one or many are large", async () => {
+    const service = await startService(await newDatabase());
+    const nodes = idsOf("N", 12);
+    const largeNodesOf = { NONE: [], ONE: [nodes[5]], MANY: nodes.slice(2, 10) };
+    const recordsOf = (productId) =>
+      nodes.map((shipNode) => ({
+        shipNode,
+        itemAttributes: largeNodesOf[productId].includes(shipNode) ? ATTRIBUTES : null,
+      }));
+    const products = Object.keys(largeNodesOf);
+    await service.ingest(
+      products.flatMap((id) => recordsOf(id).map((data) => nodeEvent(id, 1, 1, data))).reverse(),
+    );
+    const query = `query ($id: String!, $first: Int!) {
+      nodeAvailability(productIds: [$id], first: $first) { items { shipNode itemAttributes } } }`;
+    for (const first of [1, 3, 6, 12, 1000]) {
+      const pages = await Promise.all(products.map((id) => service.query(query, { id, first })));
+      expect(pages).toEqual(products.map((id) => ({ items: recordsOf(id).slice(0, first) })));
+    }
+  });
+});
+
 describeBoth("a page that reaches its budget ends early, and the next goes on", (newDatabase) => {
   let service;
   beforeAll(async () => {

@@ -32,6 +32,11 @@ const MOST_PRODUCT_LOCATION_PAIRS = 200;
 const RANGE_BYTES = 256 * KiB;
 const STATEMENT_BYTES = 4 * MiB;
 
+/** A range of such records cannot pass its bytes, which spares it a running total. */
+const IS_LIGHT = sql`octet_length(record) <= ${RANGE_BYTES}::int / most`;
+/** In the order of the subquery, which feeds it directly. An ORDER BY here would sort again. */
+const AS_LINES = sql`string_agg(key || chr(9) || record || chr(10), '')`;
+
 /**
  * Reads current records. Concurrent look-ups by product share one statement. A look-up only joins
  * a statement that is not yet sent, and nothing is cached, so it sees every earlier commit.
@@ -84,9 +89,11 @@ export class RecordReader {
         ${textArray(lookups.map(({ to }) => to))},
         ${textArray(lookups.map(({ limit }) => limit))}::int[]
       ) WITH ORDINALITY AS wanted (low, high, most, ordinal), LATERAL (
-        SELECT coalesce(string_agg(key || chr(9) || record || chr(10), '' ORDER BY key), '') AS lines,
+        SELECT CASE WHEN NOT bool_and(${IS_LIGHT})
+            THEN (SELECT ${AS_LINES} FROM (${withinBytes(range, BY_KEY, RANGE_BYTES)}) AS first)
+            ELSE coalesce(${AS_LINES} FILTER (WHERE ${IS_LIGHT}), '') END AS lines,
           count(*) < most AND coalesce(sum(octet_length(record)), 0) < ${RANGE_BYTES} AS "isWhole"
-        FROM (${withinBytes(range, BY_KEY, RANGE_BYTES)}) AS records
+        FROM (${range}) AS records
       ) AS found`;
     const found = await this.lanes.lookups.query<{ lines: string; isWhole: boolean }>(
       withinBytes(
