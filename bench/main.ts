@@ -11,7 +11,7 @@ import { history, scale } from "./workloads/large-tables.ts";
 import { filters, scans, snapshots } from "./workloads/overload/filters.ts";
 import { aliases, pages } from "./workloads/overload/reads.ts";
 import { backlogs, reconnect } from "./workloads/overload/sockets.ts";
-import { bodies, senders, throughput } from "./workloads/overload/writes.ts";
+import { bodies, senders, succession, throughput } from "./workloads/overload/writes.ts";
 import { storefront } from "./workloads/storefront/storefront.ts";
 import { idleSubscribers, latency, sockets } from "./workloads/subscribers.ts";
 import { tenantIngest, tenantReads } from "./workloads/tenants.ts";
@@ -39,6 +39,7 @@ const USUAL: Record<string, Workload> = {
   "overload:throughput": throughput,
   "overload:senders": senders,
   "overload:bodies": bodies,
+  "overload:succession": succession,
   "overload:backlogs": backlogs,
   "overload:reconnect": reconnect,
   "overload:aliases": aliases,

@@ -5,10 +5,10 @@ const ATTRIBUTES = { description: "x".repeat(60_000) };
 const FIRST_WINDOW_MS = Date.UTC(2030, 0, 1);
 const DAY_MS = 86_400_000;
 
-/** One event for each of `products`, with 60 KB of `itemAttributes`. */
-export function eventsWithAttributes(products: number): string[] {
+/** One event for each of `products`, with 60 KB of `itemAttributes`. A later `version` is fresher. */
+export function eventsWithAttributes(products: number, version = 0): string[] {
   return range(products).map((n) =>
-    customEventJson(n, { productId: productId(n), itemAttributes: ATTRIBUTES }),
+    customEventJson(n + version, { productId: productId(n), itemAttributes: ATTRIBUTES }),
   );
 }
 

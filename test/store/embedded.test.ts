@@ -2,7 +2,7 @@ import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { openEmbedded } from "../../src/store/connection/embedded.js";
-import { queryWithLongText } from "../../src/store/connection/long-parameters.js";
+import { queryWithTickets } from "../../src/store/connection/long-parameters.js";
 import { pruneChanges } from "../../src/store/log/prune-changes.js";
 import { readHead } from "../../src/store/log/read-changes.js";
 import { sql } from "../../src/store/sql.js";
@@ -26,7 +26,7 @@ test("concurrent transactions each get their own long parameters, as they were g
   const { writes } = await open();
   const echo = (text) =>
     writes.transaction((transaction) =>
-      queryWithLongText(
+      queryWithTickets(
         transaction,
         sql`SELECT ${text}::text AS first, ${"short"}::text AS short, ${7}::int AS number,
           ${`${text}!`}::text AS second`,

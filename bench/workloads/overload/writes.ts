@@ -1,7 +1,8 @@
+import { range } from "../../data/catalogue.ts";
 import { eventsWithAttributes } from "../../data/large-records.ts";
 import { Ledger } from "../../data/ledger.ts";
 import { buildWebhook, HEALTH_REQUEST, onConnections } from "../../load/connection.ts";
-import { outcomeOf, requireAnAnswer } from "../../load/refusals.ts";
+import { type Outcome, outcomeOf, requireAnAnswer } from "../../load/refusals.ts";
 import { checkReport, EVENTS_A_BODY, Outbox, sendWebhooks } from "../../load/webhooks.ts";
 import { formatNumber, percentile, type Result } from "../../report.ts";
 import { alternate, type Entrant } from "../../rounds.ts";
@@ -75,6 +76,23 @@ export function bodies(run: Run): Promise<Result[]> {
       },
     }),
   );
+}
+
+/** Shows what a request leaves behind, which a burst that is mostly refused does not. */
+export async function succession(run: Run): Promise<Result[]> {
+  const count = sized(run, 40);
+  return stress(run, {
+    label: `${counted(count, "webhook")} of 15 MB, one after another`,
+    databaseUrl: await createDatabase(run),
+    load: ({ port }) =>
+      onConnections(port, 1, async (connection): Promise<Outcome> => {
+        for (const version of range(count)) {
+          const request = buildWebhook(eventsWithAttributes(EVENTS_A_LARGE_BODY, version));
+          checkReport(await connection.exchange(request), EVENTS_A_LARGE_BODY);
+        }
+        return "answered";
+      }),
+  });
 }
 
 function describeSenders(count: number): string {

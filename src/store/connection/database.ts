@@ -1,7 +1,8 @@
 import type pg from "pg";
 import { type Prisma, PrismaClient } from "../generated/client.js";
+import { DriverAdapter } from "./driver-adapter.js";
 import { isConflict, isStatementTimeout, rethrowAsServiceError } from "./failures.js";
-import { LongTextAdapter } from "./long-parameters.js";
+import { queryWithTickets } from "./long-parameters.js";
 import { writeSettings } from "./write-settings.js";
 
 export type Transaction = Prisma.TransactionClient;
@@ -27,7 +28,7 @@ export class Database {
     private readonly options: DatabaseOptions,
   ) {
     const statementNameGenerator = options.preparedStatements ? statementNamer() : undefined;
-    const adapter = new LongTextAdapter(pool, { schema: options.schema, statementNameGenerator });
+    const adapter = new DriverAdapter(pool, { schema: options.schema, statementNameGenerator });
     // Any other format captures a stack trace on every call.
     this.prisma = new PrismaClient({ adapter, errorFormat: "minimal" });
   }
@@ -37,7 +38,7 @@ export class Database {
   }
 
   query<Row>(sql: Prisma.Sql): Promise<Row[]> {
-    return this.use((prisma) => prisma.$queryRaw<Row[]>(sql));
+    return this.use((prisma) => queryWithTickets<Row[]>(prisma, sql));
   }
 
   /** `work` may run again, and must not catch SQL errors: Prisma would report a rollback as done. */

@@ -1,46 +1,43 @@
 /**
  * Prisma writes a raw statement's parameters as JSON and parses them again, which for a batch of
- * records is an eighth of the time that it takes to ingest. So Prisma is given a ticket in place of
- * each long text, and its driver adapter exchanges the ticket for the text.
+ * records is an eighth of the time that it takes to ingest. Its debug log then keeps that JSON for
+ * the next 100 entries, even while it is off. So Prisma is given a ticket in place of each long
+ * parameter, and the DriverAdapter exchanges the ticket for it.
  */
 import { randomUUID } from "node:crypto";
-import { PrismaPg } from "@prisma/adapter-pg";
 import type { Prisma } from "../generated/client.js";
 
-/** A shorter text costs no more than its ticket. */
-const LONG_TEXT = 256;
+/** In characters, or in items of a list. Anything shorter costs little as it is. */
+const LONG = 256;
 
-const textOfTicket = new Map<unknown, string>();
+const parameterOfTicket = new Map<unknown, unknown>();
 
-/** `$queryRaw`, in a transaction of a client that has the adapter below. */
-export async function queryWithLongText<Rows>(
-  transaction: Prisma.TransactionClient,
+/** `$queryRaw`, for any statement whose parameters grow with a client's input. */
+export async function queryWithTickets<Rows>(
+  client: Pick<Prisma.TransactionClient, "$queryRawUnsafe">,
   statement: Prisma.Sql,
 ): Promise<Rows> {
   const values = statement.values.map((value) => {
-    if (typeof value !== "string" || value.length < LONG_TEXT) return value;
+    if (!isLong(value)) return value;
     const ticket = randomUUID();
-    textOfTicket.set(ticket, value);
+    parameterOfTicket.set(ticket, value);
     return ticket;
   });
   try {
-    return await transaction.$queryRawUnsafe<Rows>(statement.text, ...values);
+    return await client.$queryRawUnsafe<Rows>(statement.text, ...values);
   } finally {
-    for (const value of values) textOfTicket.delete(value);
+    for (const value of values) parameterOfTicket.delete(value);
   }
 }
 
-export class LongTextAdapter extends PrismaPg {
-  override async connect(): ReturnType<PrismaPg["connect"]> {
-    const adapter = await super.connect();
-    const startTransaction = adapter.startTransaction.bind(adapter);
-    adapter.startTransaction = async (isolationLevel) => {
-      const transaction = await startTransaction(isolationLevel);
-      const queryRaw = transaction.queryRaw.bind(transaction);
-      transaction.queryRaw = (query) =>
-        queryRaw({ ...query, args: query.args.map((arg) => textOfTicket.get(arg) ?? arg) });
-      return transaction;
-    };
-    return adapter;
-  }
+/** The parameter that a ticket stands for. Any other stays as it is. */
+export function redeemTicket(parameter: unknown): unknown {
+  return parameterOfTicket.get(parameter) ?? parameter;
+}
+
+/** Text and lists of text only, which `pg` takes with no conversion by Prisma. */
+function isLong(value: unknown): boolean {
+  const isText =
+    typeof value === "string" || (Array.isArray(value) && typeof value[0] === "string");
+  return isText && value.length >= LONG;
 }

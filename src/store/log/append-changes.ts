@@ -5,7 +5,7 @@ import type { Decision } from "../../availability/outcomes.js";
 import type { Timestamp } from "../../availability/timestamp.js";
 import { sellableQuantity } from "../../availability/window.js";
 import type { Transaction } from "../connection/database.js";
-import { queryWithLongText } from "../connection/long-parameters.js";
+import { queryWithTickets } from "../connection/long-parameters.js";
 import { encodeRecord } from "../records/record-format.js";
 import { NOW, sql, textArray } from "../sql.js";
 
@@ -50,7 +50,7 @@ export async function appendChanges(
     )
     SELECT position, token FROM old_head`;
   type Head = { position: bigint; token: string };
-  const [head] = await queryWithLongText<[Head]>(transaction, statement);
+  const [head] = await queryWithTickets<[Head]>(transaction, statement);
 
   const after = { position: Number(head.position), token: head.token };
   changes.forEach(({ cursor }, index) => {

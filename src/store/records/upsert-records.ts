@@ -8,7 +8,7 @@ import type { Candidate, StoredRanks } from "../../availability/outcomes.js";
 import type { Timestamp } from "../../availability/timestamp.js";
 import { sellableQuantity } from "../../availability/window.js";
 import type { Transaction } from "../connection/database.js";
-import { queryWithLongText } from "../connection/long-parameters.js";
+import { queryWithTickets } from "../connection/long-parameters.js";
 import { sql, textArray } from "../sql.js";
 import { decodeAttributes, encodeRecord, FIELDS_BEFORE_ATTRIBUTES } from "./record-format.js";
 
@@ -73,7 +73,7 @@ export async function upsertRecords(
       FROM (TABLE written UNION ALL TABLE kept) AS before) END AS rows
     FROM (SELECT coalesce(sum(octet_length(inherited)), 0)::float8 AS bytes FROM written) AS total`;
   type Result = { rows: string | null; inheritedBytes: number };
-  const [{ rows, inheritedBytes }] = await queryWithLongText<[Result]>(transaction, statement);
+  const [{ rows, inheritedBytes }] = await queryWithTickets<[Result]>(transaction, statement);
   if (inheritedBytes > MOST_INHERITED_BYTES) throw new InheritsTooMuch(inheritedBytes);
 
   const ranks = new Map<string, Rank | null>();
@@ -99,11 +99,12 @@ export async function rewriteRecords(
   acceptedAt: Timestamp,
 ): Promise<void> {
   // Unlike a join, a conflict finds each row by its index whenever the statement was planned.
-  await transaction.$executeRaw`
+  const statement = sql`
     INSERT INTO availability (key, location, rank, sellable_quantity, record)
     SELECT key, '', '', 0, record FROM unnest(
       ${textArray(winners.map((winner) => winner.encodedKey))},
       ${textArray(winners.map((winner) => encodeRecord(winner, acceptedAt)))}
     ) AS final (key, record)
     ON CONFLICT (key) DO UPDATE SET record = excluded.record`;
+  await queryWithTickets(transaction, statement);
 }

@@ -3,6 +3,7 @@ import type { Timestamp } from "../../availability/timestamp.js";
 import { printable } from "../../errors.js";
 import { causeOf } from "../../events/reasons.js";
 import type { Database, Transaction } from "../connection/database.js";
+import { queryWithTickets } from "../connection/long-parameters.js";
 import type { DeadLetter } from "../generated/client.js";
 import { allOf, raw, sql, textArray, withinBytes } from "../sql.js";
 
@@ -52,7 +53,7 @@ export async function insertDeadLetters(
     ),
   );
   // Prisma's createMany takes seconds to plan 10,000 rows, and would hold up the whole process.
-  await transaction.$executeRaw`
+  const statement = sql`
     INSERT INTO dead_letter (fingerprint, origin, reason, cause, tenant_id, body, received_at)
     SELECT fingerprint, origin, reason, cause, tenant_id,
       decode(coalesce(body, ''), 'base64'), ${new Date(receivedAt)}
@@ -66,6 +67,7 @@ export async function insertDeadLetters(
     ) AS new (fingerprint, origin, reason, cause, tenant_id, body)
     WHERE NOT EXISTS (SELECT FROM discarded_letter WHERE fingerprint = new.fingerprint)
     ON CONFLICT (fingerprint) DO NOTHING`;
+  await queryWithTickets(transaction, statement);
 }
 
 export function listDeadLetters(database: Database, query: DeadLetterQuery): Promise<DeadLetter[]> {
