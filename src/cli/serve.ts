@@ -9,6 +9,8 @@ import { stopRequested } from "./signals.js";
 export async function serve(): Promise<void> {
   // On a large machine V8 lets garbage grow to four times the live heap before it collects.
   setFlagsFromString("--heap-growing-percent=75");
+  // Or one large batch makes V8 allocate later requests' objects as old, for major collections to clear.
+  setFlagsFromString("--no-allocation-site-pretenuring");
   const settings = readSettings(loadEnvironment());
   const log = createLog(settings.log);
   // Until then a signal ends the process at once, which even a long migration survives.
