@@ -1,6 +1,6 @@
 import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
-import { beforeAll, expect, test } from "vitest";
+import { beforeAll, expect, onTestFinished, test } from "vitest";
 import { MiB } from "../../src/limits.js";
 import { describeBoth } from "../support/databases.js";
 import { jsonLines, nodeEvent, range } from "../support/events.js";
@@ -48,6 +48,17 @@ describeBoth("a request's input is let go once it is answered", (newDatabase) =>
       const events = range(20).map((p) => ({ id: `${n}-${p}`, text }));
       expect(await post(events)).toMatchObject({ invalid: 20 });
     }));
+
+  test("of events that the database refuses", async () => {
+    await service.sql(`CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql
+      AS $$ BEGIN RAISE disk_full; END $$`);
+    await service.sql("CREATE TRIGGER refuse AFTER INSERT ON change EXECUTE FUNCTION refuse()");
+    onTestFinished(() => service.sql("DROP FUNCTION refuse CASCADE"));
+    await expectNothingKept(async (n) => {
+      const events = range(20).map((p) => nodeEvent(`R${p}`, n, 1, { itemAttributes: { text } }));
+      expect((await service.post("/events", jsonLines(events))).status).toBe(503);
+    });
+  });
 
   test("of a long filter", () =>
     expectNothingKept(async (n) => {

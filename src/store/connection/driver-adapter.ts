@@ -4,6 +4,8 @@ import { redeemTicket } from "./long-parameters.js";
 type Adapter = Awaited<ReturnType<PrismaPg["connect"]>>;
 type Queryable = Pick<Adapter, "queryRaw" | "executeRaw">;
 type Query = Parameters<Adapter["queryRaw"]>[0];
+/** Protected in Prisma's own types. */
+type FailureHandler = { onError(error: unknown): never };
 
 /** Prisma's adapter for `pg`, which is only lent each statement's parameters. */
 export class DriverAdapter extends PrismaPg {
@@ -19,6 +21,13 @@ export class DriverAdapter extends PrismaPg {
 function lendParameters<Target extends Queryable>(target: Target): Target {
   target.queryRaw = withLentParameters(target.queryRaw.bind(target));
   target.executeRaw = withLentParameters(target.executeRaw.bind(target));
+  const failures = target as Target & FailureHandler;
+  const onError = failures.onError.bind(target);
+  failures.onError = (error) => {
+    // The debug log keeps errors too, and until V8 has formatted a stack, that holds the query.
+    if (error instanceof Error) void error.stack;
+    return onError(error);
+  };
   return target;
 }
 
