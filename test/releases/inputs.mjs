@@ -60,3 +60,33 @@ fragment record on Availability {
   currentAvailability { availableQuantity fulfillmentAllowed }
   futureAvailability { fromTs toTs availableQuantity }
 }`;
+
+const NOON = "2026-06-01T12:00:00Z";
+const untilNoon = (productId, before, after) =>
+  event(productId, 1, before, {
+    currentAvailability: { availableQuantity: before, toTs: NOON },
+    futureAvailability: after === null ? [] : [{ availableQuantity: after, fromTs: NOON }],
+  });
+
+/** What a later release may have to convert. Recorded from 24bc948 on, as a dump for both databases. */
+export const EDGE_CASES = {
+  keys: { ADMIN_KEYS: "admin", TENANT_INGEST_KEYS: "MU\u0308HLE=tenant-writer" },
+  events: [
+    untilNoon("SOLD-OUT", 8, 0),
+    untilNoon("ARRIVED", 0, 2),
+    untilNoon("LAPSED", 7, null),
+    event("STEADY", 1, 4),
+    event("RETIRED", 1, 6),
+    // Ids in two spellings: the decomposed one is fresher, is staler, and is retired.
+    event("CAF\u00c9", 1, 5),
+    event("CAFE\u0301", 2, 3, { itemAttributes: { roast: "dark" } }),
+    event("TH\u00c9", 2, 9),
+    event("THE\u0301", 1, 0),
+    event("MAT\u00c9", 1, 2),
+    event("MATE\u0301", 1, 1),
+    event("JUG", 1, 6, { shipNode: "KO\u0308LN" }),
+  ],
+  tenantEvents: [event("TWEED", 1, 12), event("TWEED", 2, "plenty")],
+  retirement: `mutation { retireAvailability(computedBefore: "2026-06-01T09:00:00Z",
+    productIds: ["RETIRED", "MATE\u0301"], dryRun: false) { count } }`,
+};
