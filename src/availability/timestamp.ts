@@ -48,11 +48,17 @@ export function microsecondBefore(timestamp: Timestamp): Timestamp {
 
 export const SORTABLE_LENGTH = "2026-06-01T08:00:00.000000Z".length;
 
-/** The same instant with 6 decimals always, so that text order is time order. */
-export function toSortable(timestamp: Timestamp): string {
+/** An instant with 6 decimals always, so that text order is time order. */
+export type Moment = string;
+
+export function momentAt(ms: number): Moment {
+  return toSortable(timestampAt(ms));
+}
+
+export function toSortable(timestamp: Timestamp): Moment {
   return timestamp.length === SORTABLE_LENGTH ? timestamp : `${timestamp.slice(0, -1)}000Z`;
 }
 
-export function fromSortable(sortable: string): Timestamp {
+export function fromSortable(sortable: Moment): Timestamp {
   return (sortable.endsWith("000Z") ? `${sortable.slice(0, -4)}Z` : sortable) as Timestamp;
 }

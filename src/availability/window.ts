@@ -17,9 +17,9 @@ export interface Window {
   safetyShortage: number | null;
 }
 
-export interface Windows {
-  currentAvailability: Window;
-  futureAvailability: Window[];
+export interface Windows<W = Window> {
+  currentAvailability: W;
+  futureAvailability: W[];
 }
 
 export function sellableIn({ fulfillmentAllowed, availableQuantity }: Window): number {

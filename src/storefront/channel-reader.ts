@@ -1,3 +1,4 @@
+import { momentAt } from "../availability/timestamp.js";
 import { quote, ServiceError } from "../errors.js";
 import type { PushStream } from "../feed/push-stream.js";
 import { checkLimit, LIMITS } from "../limits.js";
@@ -5,7 +6,7 @@ import type { Channel, PickupLocation } from "./channel.js";
 import { type ProductAnswer, toProductAnswer } from "./product-answer.js";
 import { answerBasket, answerStock, type Basket, type BasketAnswer } from "./rules/answers.js";
 import { type NearbyStore, nearestStores, type Point } from "./rules/nearest.js";
-import { momentAt, type Timeline } from "./rules/timeline.js";
+import type { Timeline } from "./rules/timeline.js";
 import { isSum, type Subject } from "./selection.js";
 import type { Storefront } from "./storefront.js";
 

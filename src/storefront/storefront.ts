@@ -4,7 +4,7 @@ import { Semaphore } from "../capacity/semaphore.js";
 import type { Services } from "../services.js";
 import type { Channel } from "./channel.js";
 import { LiveStock } from "./live/live-stock.js";
-import type { MixedField } from "./rules/timeline.js";
+import type { MixedField } from "./rules/kinds.js";
 import { TimelineReader } from "./timeline-reader.js";
 
 const HOUR_MS = 3_600_000;

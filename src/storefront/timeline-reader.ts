@@ -1,15 +1,15 @@
 import DataLoader from "dataloader";
 import type { Filter } from "../availability/filter.js";
+import { momentAt } from "../availability/timestamp.js";
 import type { Semaphore } from "../capacity/semaphore.js";
 import { longWork, shortWork } from "../capacity/time-slices.js";
 import { TimedOut } from "../errors.js";
-import { KiB } from "../limits.js";
 import type { Lanes } from "../store/connection/lanes.js";
-import type { KeyRange } from "../store/filter-sql.js";
-import { type RangeRow, readRanges } from "../store/records/read-ranges.js";
+import { foldFirst } from "../store/records/read-ranges.js";
 import { decodeFigures } from "../store/records/record-format.js";
 import type { Channel } from "./channel.js";
-import { type MixedField, momentAt, type Timeline, TimelineBuilder } from "./rules/timeline.js";
+import type { MixedField } from "./rules/kinds.js";
+import { type Timeline, TimelineBuilder } from "./rules/timeline.js";
 import { filterOf, isSum, rangesOf, type Subject } from "./selection.js";
 
 export interface TimelineReaderContext {
@@ -20,11 +20,6 @@ export interface TimelineReaderContext {
   onMixed(channel: Channel, field: MixedField, productId: string): void;
 }
 
-/** A range, and which of a read's subjects it is for. */
-interface SubjectRange extends KeyRange {
-  subject: number;
-}
-
 type Purpose = "shipping" | "pickup";
 type Batcher = DataLoader<Subject[], Promise<Timeline[]>>;
 
@@ -33,9 +28,6 @@ type Batcher = DataLoader<Subject[], Promise<Timeline[]>>;
  * the database reads one batch, this process can work on another.
  */
 const SUBJECTS_IN_A_BATCH = { lookups: 400, sums: 32 };
-const RANGES_IN_A_STATEMENT = 8_000;
-/** About a millisecond of decoding. */
-const STEP_BYTES = 32 * KiB;
 
 /**
  * Reads one channel's timelines. Calls that come together share statements. A call only joins a
@@ -77,44 +69,29 @@ export class TimelineReader {
     const { lanes, places, now, onMixed } = this.context;
     const [place, lane] = sums ? [places.sums, lanes.pages] : [places.lookups, lanes.lookups];
     const timelines: Timeline[] = [];
-    /** Set while one subject has more records than a statement returns. */
-    let begun: { builder: TimelineBuilder; rest: SubjectRange[] } | null = null;
-
-    const readSome = async (): Promise<void> => {
-      const first = timelines.length;
-      const ranges = begun?.rest ?? nextRanges(channel, subjects, first);
-      const { rows, isCut } = await readRanges(lane, ranges, filter);
-      const nowMs = now();
-      const moment = momentAt(nowMs);
-      let builder = begun?.builder ?? new TimelineBuilder(channel, nowMs, moment);
-      const finishUpTo = (count: number): void => {
-        while (timelines.length < count) {
-          const timeline = builder.build();
-          const { productId } = subjects[timelines.length] as Subject;
-          if (timeline.mixedField) onMixed(channel, timeline.mixedField, productId);
-          timelines.push(timeline);
-          builder = new TimelineBuilder(channel, nowMs, moment);
-        }
-      };
-      const subjectOf = ({ index }: RangeRow): number => (ranges[index] as SubjectRange).subject;
-      const cut = isCut ? (rows.at(-1) as RangeRow) : null;
-      const whole = cut ? subjectOf(cut) : (ranges.at(-1) as SubjectRange).subject + 1;
-      // A sum from two statements could count stock twice that moved in between. So the subject
-      // that was cut starts again in the next, unless it has filled this one alone.
-      const goesOn = cut !== null && whole === first;
-      await inSteps(rows, sums, (row) => {
-        finishUpTo(subjectOf(row));
-        if (timelines.length < whole || goesOn) builder.add(decodeFigures(row));
+    const readSome = (): Promise<Timeline[]> => {
+      const moment = momentAt(now());
+      return foldFirst(lane, subjects.slice(timelines.length), {
+        filter,
+        slices: sums ? longWork : shortWork,
+        rangesOf: (subject) => rangesOf(channel, subject),
+        begin: ({ productId }) => {
+          const builder = new TimelineBuilder(channel, moment);
+          const finish = (): Timeline => {
+            const timeline = builder.build();
+            if (timeline.mixedField) onMixed(channel, timeline.mixedField, productId);
+            return timeline;
+          };
+          return { add: (row) => builder.add(decodeFigures(row)), finish };
+        },
       });
-      finishUpTo(whole);
-      begun = goesOn ? { builder, rest: restOfSubject(ranges, cut) } : null;
     };
 
     const deadline = performance.now() + lanes.pages.timeoutMs;
     while (timelines.length < subjects.length) {
       if (performance.now() > deadline)
         throw new TimedOut("The read took too long. Ask for fewer products.");
-      await place.run(readSome);
+      timelines.push(...(await place.run(readSome)));
     }
     return timelines;
   }
@@ -132,40 +109,4 @@ function inBatches(calls: readonly Subject[][], subjects: number): Subject[][][]
     room -= call.length;
   }
   return batches;
-}
-
-/** One statement's ranges, for whole subjects from `first` on. */
-function nextRanges(channel: Channel, subjects: Subject[], first: number): SubjectRange[] {
-  const ranges: SubjectRange[] = [];
-  for (let subject = first; subject < subjects.length; subject++) {
-    for (const { from, to } of rangesOf(channel, subjects[subject] as Subject)) {
-      ranges.push({ from, to, subject });
-    }
-    if (ranges.length >= RANGES_IN_A_STATEMENT) break;
-  }
-  return ranges;
-}
-
-/** What follows `last` in its subject's ranges. */
-function restOfSubject(ranges: SubjectRange[], last: RangeRow): SubjectRange[] {
-  const cut = ranges[last.index] as SubjectRange;
-  const later = ranges.slice(last.index + 1).filter(({ subject }) => subject === cut.subject);
-  return [{ ...cut, from: last.key }, ...later];
-}
-
-/** Gives way to other work between rows, where there are enough of them for that to matter. */
-async function inSteps(
-  rows: RangeRow[],
-  isLong: boolean,
-  use: (row: RangeRow) => void,
-): Promise<void> {
-  const slices = isLong ? longWork : shortWork;
-  let bytes = 0;
-  for (const row of rows) {
-    use(row);
-    bytes += row.record.length;
-    if (bytes < STEP_BYTES) continue;
-    bytes = 0;
-    if (!slices.hasTime) await slices.turn();
-  }
 }

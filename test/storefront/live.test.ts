@@ -125,6 +125,21 @@ describe("productStockChanged", () => {
     await watching.saw(3, 2, null, 1);
   });
 
+  test("an empty node that grows too old costs no read, and sends nothing", async () => {
+    const ids = range(250).map(newProduct);
+    await shop.ingest(
+      ids.flatMap((each) => [nodeEvent(each, 50, 0), nodeEvent(each, 90, 4, { shipNode: "YORK" })]),
+      nodeEvent(id, 51, 1),
+    );
+    const recent = shop.on("recent");
+    const [watching, last] = [await recent.watch(ids), await recent.watch([id])];
+    await settle();
+    const reads = watchReads(shop);
+    clock.second = 112;
+    await last.saw(1, null);
+    expect([reads.count, watching.quantities()]).toEqual([0, ids.map(() => 4)]);
+  });
+
   test("follows a clock that is set back", async () => {
     await shop.ingest(nodeEvent(id, 0, 0, windows(span(0, 110, 0), span(110, null, 5))));
     const watching = await web.watch([id]);
@@ -272,6 +287,16 @@ describePostgres("a replica that loses its database", () => {
     watchReads(replica, (read) => held.then(read));
     clock.second = 121;
     await watching.saw(5, null).finally(release);
+  });
+
+  test("takes back an answer whose next steps cannot be read", async () => {
+    const calendar = range(30).map((n) => span(100 + n, 101 + n, 1 + (n % 2)));
+    await writer.ingest(nodeEvent(id, 0, 0, windows(...calendar)));
+    const watching = await replica.on("web").watch([id]);
+    proxy.cut();
+    clock.second = 129;
+    await watching.saw(1, null).finally(proxy.restore);
+    await watching.saw(1, null, 2);
   });
 
   test("follows a restore, though its answers then go back", async () => {

@@ -26,7 +26,42 @@ function isAtPlace(channel, record, storeId) {
   return record.shipNode !== undefined && (!shipNodes || shipNodes.includes(record.shipNode));
 }
 
-function recordsUsed({ channel, records }, productId, storeId) {
+/** Of windows that overlap, the one that began last counts, and then the one listed last. */
+function lastBegun(windows) {
+  const latest = Math.max(...windows.map(({ from }) => from ?? -Infinity));
+  return windows.findLast(({ from }) => (from ?? -Infinity) === latest);
+}
+
+/** What a record's windows say of a moment, however old it is. */
+function windowFigure(channel, { windows, computedAt }, moment) {
+  const [{ from: start }] = windows;
+  const time = start !== null && start <= computedAt ? Math.max(moment, start) : moment;
+  const begun = windows.filter(({ from }) => from === null || from <= time);
+  const covering = begun.filter(({ to }) => to === null || time < to);
+  const window = lastBegun(covering) ?? (channel.keepExpired ? lastBegun(begun) : undefined);
+  if (!window) return null;
+  return window.allowed && window.quantity > 0 ? hundredths(window.quantity) : 0;
+}
+
+const lastFreshSecond = (channel, record) =>
+  record.computedAt + (channel.maxAgeSeconds ?? Infinity);
+
+/** A record's age is taken now, also for a later moment. */
+function recordFigure({ channel, now }, record, moment) {
+  if (record.retired) return 0;
+  return now > lastFreshSecond(channel, record) ? null : windowFigure(channel, record, moment);
+}
+
+function lastHadStock({ channel, now }, record) {
+  for (let second = Math.min(now, lastFreshSecond(channel, record)); second >= -2; second--) {
+    const quantity = windowFigure(channel, record, second);
+    if (quantity !== null) return quantity > 0;
+  }
+  return false;
+}
+
+function recordsUsed(world, productId, storeId) {
+  const { channel, records, now } = world;
   const matching = records.filter(
     (record) =>
       record.productId === productId &&
@@ -37,32 +72,21 @@ function recordsUsed({ channel, records }, productId, storeId) {
   );
   const live = matching.filter((record) => !record.retired);
   const used = live.length > 0 ? live : matching;
-  const mixed = MATCH_ANY.some((field) => used.some((record) => record[field] !== used[0][field]));
-  return mixed ? [] : used;
+  const compared = used.filter((record) => {
+    const hasFigure = (moment) => recordFigure(world, record, moment) !== null;
+    return hasFigure(now) || firstLater(world, hasFigure) !== null;
+  });
+  const differ = (field) => compared.some((record) => record[field] !== compared[0][field]);
+  return MATCH_ANY.some(differ) ? [] : used;
 }
 
-/** Of windows that overlap, the one that began last counts, and then the one listed last. */
-function lastBegun(windows) {
-  const latest = Math.max(...windows.map(({ from }) => from ?? -Infinity));
-  return windows.findLast(({ from }) => (from ?? -Infinity) === latest);
-}
-
-function recordFigure({ channel, now }, record, moment) {
-  if (record.retired) return 0;
-  if (now - record.computedAt > (channel.maxAgeSeconds ?? Infinity)) return null;
-  const begun = record.windows.filter(({ from }) => from === null || from <= moment);
-  const covering = begun.filter(({ to }) => to === null || moment < to);
-  const window = lastBegun(covering) ?? (channel.keepExpired ? lastBegun(begun) : undefined);
-  if (!window) return null;
-  return window.allowed && window.quantity > 0 ? hundredths(window.quantity) : 0;
-}
-
-/** In hundredths, uncapped. Null where no record has a figure. */
+/** In hundredths, uncapped. Null where it is not known. */
 function figure(world, productId, storeId, moment) {
-  const figures = recordsUsed(world, productId, storeId)
-    .map((record) => recordFigure(world, record, moment))
-    .filter((value) => value !== null);
-  return figures.length > 0 ? sum(figures) : null;
+  const used = recordsUsed(world, productId, storeId);
+  const silent = used.filter((record) => recordFigure(world, record, moment) === null);
+  const total = sum(used.map((record) => recordFigure(world, record, moment) ?? 0));
+  if (silent.length === used.length) return null;
+  return total === 0 && silent.some((record) => lastHadStock(world, record)) ? null : total;
 }
 
 function firstLater({ now }, holds) {

@@ -154,6 +154,31 @@ describeBoth("the rules, against their slow statement", (newDatabase) => {
     // Each level and status came up, with and without a date where it can have one.
     expect(seen.size).toBe(13);
   });
+
+  test("a live answer follows the clock to the same, on every channel", async () => {
+    const draws = fc.sample(scenario, { seed: SEED, numRuns: 12 }).map(({ drafts }) => {
+      const ids = range(3).map(newProduct);
+      const records = drafts.map((d) => ({ ...d, retired: false, productId: ids[d.productId] }));
+      return { ids, records };
+    });
+    const [ids, records] = ["ids", "records"].map((part) => draws.flatMap((draw) => draw[part]));
+    shop.clock.second = 0;
+    await shop.ingest(records.map(toEvent));
+    const audience = await Promise.all(
+      Object.entries(CHANNELS).map(async ([name, channel]) => [
+        channel,
+        await shop.on(name).watch(ids),
+      ]),
+    );
+    for (const now of [3, 7.5, 10, 13, 16, 20, HORIZON]) {
+      shop.clock.second = now;
+      for (const [channel, watching] of audience) {
+        const expected = ids.map((id) => expectedProduct({ channel, records, now }, id, null));
+        await expect.poll(watching.latest).toEqual(withTimes(expected));
+      }
+    }
+    for (const [, { socket }] of audience) socket.ws.terminate();
+  });
 });
 
 test("two stocks that differ only above maxQuantity give the same replies and pushes", async () => {

@@ -165,19 +165,60 @@ describe("productStock", () => {
     expect(await answerAt(140)).toEqual([null, null]);
     expect(await answerAt(120, "kept")).toEqual([0, at(130)]);
     expect(await answerAt(140, "kept")).toEqual([2, null]);
-    expect(await answerAt(-1, "kept")).toEqual([null, at(0)]);
+  });
+
+  test("a current window has begun once its producer says so, and no other has", async () => {
+    const notYet = newProduct();
+    await shop.ingest(
+      nodeEvent(id, 130, 0, windows(span(130, null, 5))),
+      nodeEvent(notYet, 130, 0, windows(span(131, null, 5))),
+    );
+    expect(await web.products([id, notYet])).toMatchObject([
+      { quantity: 5, availableFrom: null },
+      { quantity: null, availableFrom: at(131) },
+    ]);
+  });
+
+  test("a sum of zero is UNKNOWN while a node that last had stock has no figure", async () => {
+    const lastHeld = (productId, quantity) => [
+      nodeEvent(productId, 0, 0, windows(span(0, 50, quantity))),
+      nodeEvent(productId, 0, 0, { shipNode: "YORK" }),
+    ];
+    const emptied = newProduct();
+    await shop.ingest(lastHeld(id, 500), lastHeld(emptied, 0));
+    const levels = (await web.products([id, emptied])).map(({ level }) => level);
+    expect(levels).toEqual(["UNKNOWN", "OUT_OF_STOCK"]);
+  });
+
+  test("a record of another unit mixes a sum only until its last figure ends", async () => {
+    await shop.ingest(
+      stock(0, { unitOfMeasure: "CASE", ...windows(span(0, 50, 2), span(110, 120, 2)) }),
+      stock(6, { unitOfMeasure: "EACH", shipNode: "YORK" }),
+    );
+    expect(await web.product(id)).toMatchObject({ level: "UNKNOWN", availableFrom: null });
+    shop.clock.second = 120;
+    expect(await web.quantity(id)).toBe(6);
+  });
+
+  test("stock that is due after its record would be too old still has its date", async () => {
+    await shop.ingest(nodeEvent(id, 90, 0, windows(span(0, 900, 0), span(900, null, 4))));
+    const recent = shop.on("recent");
+    expect(await recent.product(id)).toMatchObject({ quantity: 0, availableFrom: at(900) });
+    expect((await recent.basket([[id, 4]])).availableFrom).toBe(at(900));
+    shop.clock.second = 151;
+    expect(await recent.product(id)).toMatchObject({ quantity: null, availableFrom: null });
   });
 
   test("availableFrom keeps its microseconds, and SIP's year 2500 is never", async () => {
-    const never = newProduct();
     const from = (fromTs) => windows(span(0, null, 0), { fromTs, availableQuantity: 1 });
+    const zones = ["Z", "+01:00", "+14:00", "-12:00"];
     await shop.ingest(
       stock(0, from("2026-06-01T08:01:40.000250Z")),
-      nodeEvent(never, 0, 0, from("2500-01-01T00:00:00Z")),
+      zones.map((zone) => nodeEvent(zone, 0, 0, from(`2500-01-01T00:00:00${zone}`))),
     );
-    expect(await web.products([id, never])).toMatchObject([
+    expect(await web.products([id, ...zones])).toMatchObject([
       { quantity: 0, availableFrom: "2026-06-01T08:01:40.000250Z" },
-      { quantity: 0, availableFrom: null },
+      ...zones.map(() => ({ quantity: 0, availableFrom: null })),
     ]);
   });
 
@@ -216,10 +257,8 @@ describe("a read of several statements", () => {
   test("adds up a product whose records span them", async () => {
     const [before, after] = range(2).map(newProduct);
     await shop.ingest(large(id, 150), nodeEvent(before, 0, 7), nodeEvent(after, 0, 9));
-    const reads = watchReads(shop);
     const answers = await shop.on("bulk").products([before, id, "NONE", after]);
     expect(answers.map(({ quantity }) => quantity)).toEqual([7, 150, null, 9]);
-    expect(reads.count).toBeGreaterThan(2);
   });
 
   test("does so too where the channel names its nodes", async () => {
@@ -231,10 +270,8 @@ describe("a read of several statements", () => {
       data: { ...data, futureAvailability: calendar },
     }));
     await shop.ingest(records);
-    const reads = watchReads(shop);
     const answers = await shop.on("twenty").products([id, "NONE"]);
     expect(answers.map(({ quantity }) => quantity)).toEqual([20, null]);
-    expect(reads.count).toBeGreaterThan(2);
   });
 
   test("never counts stock twice that moves between nodes meanwhile", async () => {
@@ -250,6 +287,23 @@ describe("a read of several statements", () => {
     });
     expect((await shop.on("bulk").products([other, id]))[1].quantity).toBe(1);
     expect(reads.count).toBe(2);
+  });
+
+  test("nor where one product has more records than a statement returns", async () => {
+    const empty = range(8_100).map((n) => stock(0, { shipNode: `M${n}` }));
+    const move = (second) =>
+      shop.ingest(
+        nodeEvent(id, second / 1000, second % 2, { shipNode: "A" }),
+        nodeEvent(id, second / 1000, 1 - (second % 2), { shipNode: "Z" }),
+      );
+    await Promise.all([shop.ingest(empty), move(0)]);
+    const sums = [];
+    const moving = (async () => {
+      for (let second = 1; sums.length < 10; second++) await move(second);
+    })();
+    while (sums.length < 10) sums.push(await shop.on("bulk").quantity(id));
+    await moving;
+    expect(sums).toEqual(range(10).map(() => 1));
   });
 });
 

@@ -41,6 +41,17 @@ export class Database {
     return this.use((prisma) => queryWithTickets<Row[]>(prisma, sql));
   }
 
+  /** Runs several reads that all see the database as of one moment. */
+  snapshot<T>(work: (snapshot: Pick<Database, "query">) => Promise<T>): Promise<T> {
+    const never = this.options.timeoutMs * 3;
+    return this.use((prisma) =>
+      prisma.$transaction(
+        (transaction) => work({ query: (sql) => queryWithTickets(transaction, sql) }),
+        { isolationLevel: "RepeatableRead", maxWait: never, timeout: never },
+      ),
+    );
+  }
+
   /** `work` may run again, and must not catch SQL errors: Prisma would report a rollback as done. */
   async transaction<T>(work: (transaction: Transaction) => Promise<T>): Promise<T> {
     const { timeoutMs, hasWriteSettings } = this.options;

@@ -4,11 +4,12 @@ import type { Sql } from "../sql.js";
 import type { Database } from "./database.js";
 
 export type Queryable = Pick<Database, "query">;
+export type Readable = Pick<Database, "query" | "snapshot">;
 
 /** The pool for queries, shared out so that slow reads cannot take what quick ones need. */
 export interface Lanes {
   /** For a few products, by their keys. It may use the whole pool. */
-  lookups: Queryable;
+  lookups: Readable;
   /** For other reads whose work is in proportion to what they ask for. Half of the pool. */
   pages: Lane;
   /** For filters that no index serves. A quarter of the pool. */
@@ -22,7 +23,7 @@ export function createLanes(database: Database, poolSize: number, timeoutMs: num
 }
 
 /** Runs a few statements at once. One that waits or runs for too long fails as TimedOut. */
-export class Lane implements Queryable {
+export class Lane implements Readable {
   private readonly places: Semaphore;
 
   constructor(
@@ -34,9 +35,17 @@ export class Lane implements Queryable {
   }
 
   query<Row>(sql: Sql): Promise<Row[]> {
+    return this.run(() => this.database.query<Row>(sql));
+  }
+
+  snapshot<T>(work: (snapshot: Queryable) => Promise<T>): Promise<T> {
+    return this.run(() => this.database.snapshot(work));
+  }
+
+  private run<T>(read: () => Promise<T>): Promise<T> {
     return this.places.run(() => {
       const started = performance.now();
-      return this.database.query<Row>(sql).catch((error) => {
+      return read().catch((error) => {
         // Told by the clock, since the server and the pool each end such a read in their own way.
         const ranOut = performance.now() - started > this.timeoutMs * 0.9;
         if (!ranOut || !hasCode(error, "UNAVAILABLE")) throw error;

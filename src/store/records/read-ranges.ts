@@ -1,25 +1,102 @@
 import type { Filter } from "../../availability/filter.js";
-import { MiB } from "../../limits.js";
-import type { Queryable } from "../connection/lanes.js";
+import type { TimeSlices } from "../../capacity/time-slices.js";
+import { KiB, MiB } from "../../limits.js";
+import type { Queryable, Readable } from "../connection/lanes.js";
 import { type KeyRange, keyPart, oneOf, stockConditions } from "../filter-sql.js";
 import { allOf, sql, textArray, withinBytes } from "../sql.js";
 import { type RecordRow, storedBytes } from "./record-format.js";
 
-export interface RangeRow extends RecordRow {
+/** Works out one result from the records of one subject, without holding them. */
+export interface Fold<Result> {
+  add(row: RecordRow): void;
+  finish(): Result;
+}
+
+/** What to read for each of some subjects, such as products, and what to make of it. */
+export interface FoldPlan<Subject, Result> {
+  filter: Filter;
+  rangesOf(subject: Subject): KeyRange[];
+  begin(subject: Subject): Fold<Result>;
+  slices: TimeSlices;
+}
+
+interface RangeRow extends RecordRow {
   /** Which of the ranges it is from. */
   index: number;
 }
 
-export interface RangesRead {
+interface RangesRead {
   rows: RangeRow[];
-  /** Whether the statement stopped short. Its last row's range may then have more. */
-  isCut: boolean;
+  /** The last row, where the statement stopped short. Its range may have more. */
+  cut: RangeRow | undefined;
 }
 
-const STATEMENT = { rows: 8_000, bytes: 4 * MiB };
+const STATEMENT = { ranges: 8_000, rows: 8_000, bytes: 4 * MiB };
+/** About a millisecond of decoding. */
+const STEP_BYTES = 32 * KiB;
+
+/**
+ * The results of the first few subjects, and at least of one. Each is of a single moment of the
+ * database, since stock that moves between nodes could otherwise be counted twice.
+ */
+export async function foldFirst<Subject, Result>(
+  database: Readable,
+  subjects: Subject[],
+  plan: FoldPlan<Subject, Result>,
+): Promise<Result[]> {
+  const ranges: KeyRange[] = [];
+  const subjectOfRange: number[] = [];
+  for (let at = 0; at < subjects.length && ranges.length < STATEMENT.ranges; at++) {
+    for (const range of plan.rangesOf(subjects[at] as Subject)) {
+      ranges.push(range);
+      subjectOfRange.push(at);
+    }
+  }
+  const { rows, cut } = await readRanges(database, ranges, plan.filter);
+  const whole = cut ? (subjectOfRange[cut.index] as number) : (subjectOfRange.at(-1) ?? 0) + 1;
+  if (whole === 0) {
+    return [await database.snapshot((snapshot) => foldOne(snapshot, subjects[0] as Subject, plan))];
+  }
+  const folds = subjects.slice(0, whole).map((subject) => plan.begin(subject));
+  await visitRows(rows, plan.slices, (row) => folds[subjectOfRange[row.index] as number]?.add(row));
+  return folds.map((fold) => fold.finish());
+}
+
+/** For a subject with more records than one statement returns. */
+async function foldOne<Subject, Result>(
+  snapshot: Queryable,
+  subject: Subject,
+  { filter, rangesOf, begin, slices }: FoldPlan<Subject, Result>,
+): Promise<Result> {
+  const fold = begin(subject);
+  let ranges = rangesOf(subject);
+  for (;;) {
+    const { rows, cut } = await readRanges(snapshot, ranges, filter);
+    await visitRows(rows, slices, (row) => fold.add(row));
+    if (!cut) return fold.finish();
+    const [{ to }, ...later] = ranges.slice(cut.index) as [KeyRange, ...KeyRange[]];
+    ranges = [{ from: cut.key, to }, ...later];
+  }
+}
+
+/** Gives way to other work between rows, where there are enough of them for that to matter. */
+export async function visitRows<Row extends RecordRow>(
+  rows: Row[],
+  slices: TimeSlices,
+  visit: (row: Row) => void,
+): Promise<void> {
+  let bytes = 0;
+  for (const row of rows) {
+    visit(row);
+    bytes += row.record.length;
+    if (bytes < STEP_BYTES) continue;
+    bytes = 0;
+    if (!slices.hasTime) await slices.turn();
+  }
+}
 
 /** One bounded statement's worth of the matching records in some ranges, retired ones included. */
-export async function readRanges(
+async function readRanges(
   database: Queryable,
   ranges: KeyRange[],
   filter: Filter,
@@ -39,5 +116,6 @@ export async function readRanges(
   const rows = await database.query<RangeRow>(
     withinBytes(matches, { columns, column: "record", order: "ordinal, key" }, STATEMENT.bytes),
   );
-  return { rows, isCut: rows.length === STATEMENT.rows || storedBytes(rows) >= STATEMENT.bytes };
+  const isCut = rows.length === STATEMENT.rows || storedBytes(rows) >= STATEMENT.bytes;
+  return { rows, cut: isCut ? rows.at(-1) : undefined };
 }

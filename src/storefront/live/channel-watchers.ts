@@ -93,12 +93,8 @@ export class ChannelWatchers {
     let nowMs = this.context.now();
     for (const watcher of this.timed) {
       if (nowMs < watcher.dueAt) continue;
-      if (watcher.needsRead(nowMs)) {
-        watcher.awaitRead();
-        this.refresh(watcher);
-      } else {
-        watcher.follow(nowMs);
-      }
+      if (watcher.needsRead(nowMs)) this.refresh(watcher);
+      else watcher.follow(nowMs);
       if (longWork.hasTime) continue;
       await longWork.turn();
       nowMs = this.context.now();
@@ -142,6 +138,7 @@ export class ChannelWatchers {
           log.warn({ cause: messageOf(error) }, "Cannot read stock: pushes are delayed");
         failing = true;
         for (const watcher of batch) if (!watcher.isIdle) queue.outdated.add(watcher);
+        for (const watcher of queue.outdated) watcher.failRead(this.context.now());
         await pause(RETRY_MS, signal);
       }
     }

@@ -1,8 +1,10 @@
+import { stepsFrom } from "../../availability/figure.js";
+import { momentAt } from "../../availability/timestamp.js";
 import type { Hold } from "../../capacity/byte-budget.js";
 import type { Channel } from "../channel.js";
 import { type ProductAnswer, toProductAnswer } from "../product-answer.js";
 import { answerStock, type StockAnswer, sameAnswer } from "../rules/answers.js";
-import { momentAt, type Step, stepsFrom, type Timeline } from "../rules/timeline.js";
+import type { AnswerStep, Timeline } from "../rules/timeline.js";
 import type { Subject } from "../selection.js";
 
 export interface Listener {
@@ -12,8 +14,6 @@ export interface Listener {
 
 /** How far ahead a watcher remembers. Past that, it reads again. */
 const STEPS_KEPT = 16;
-/** With the tick that notices, this keeps within a second. */
-const TICKS_OF_GRACE = 3;
 const UNKNOWN: StockAnswer = { level: "UNKNOWN", quantity: null, availableFrom: null };
 
 /** The present answer about one subject, shared by all in this process who subscribe to it. */
@@ -29,8 +29,7 @@ export class Watcher {
    */
   private readonly joining = new Map<Listener, number>();
   private reads = 0;
-  private ticksOverdue = 0;
-  private steps: Step[] = [];
+  private steps: AnswerStep[] = [];
   /** From when the steps no longer say what holds. */
   private validUntil = Number.POSITIVE_INFINITY;
 
@@ -58,12 +57,9 @@ export class Watcher {
     this.reads++;
   }
 
-  finishRead({ steps, expiresAt }: Timeline, nowMs: number): void {
-    const later = steps.slice(STEPS_KEPT);
-    // The next moment with stock may lie beyond the kept steps.
-    this.steps = steps.slice(0, STEPS_KEPT).concat(later.find(({ quantity }) => quantity) ?? []);
-    this.validUntil = Math.min(expiresAt, millisecondOf(later[0]));
-    this.ticksOverdue = 0;
+  finishRead({ steps }: Timeline, nowMs: number): void {
+    this.steps = steps.slice(0, STEPS_KEPT);
+    this.validUntil = millisecondOf(steps[STEPS_KEPT]);
     this.follow(nowMs);
     for (const [listener, readsBefore] of this.joining) {
       if (readsBefore === this.reads) continue;
@@ -73,12 +69,9 @@ export class Watcher {
     }
   }
 
-  /**
-   * Call it at each tick while it `needsRead`. Where the read fails or hangs, the answer is taken
-   * back, since it may hold a figure that has grown too old.
-   */
-  awaitRead(): void {
-    if (++this.ticksOverdue > TICKS_OF_GRACE) this.publish(UNKNOWN);
+  /** Takes back an answer that has run out, where the read for the next one has failed. */
+  failRead(nowMs: number): void {
+    if (this.needsRead(nowMs)) this.publish(UNKNOWN);
   }
 
   needsRead(nowMs: number): boolean {
@@ -88,7 +81,7 @@ export class Watcher {
   /** Moves the answer on to this moment. */
   follow(nowMs: number): void {
     const now = momentAt(nowMs);
-    this.steps = stepsFrom({ steps: this.steps }, now);
+    this.steps = stepsFrom(this.steps, now);
     this.dueAt = Math.min(this.validUntil, millisecondOf(this.steps[1]));
     this.publish(answerStock(this.channel, { steps: this.steps }, now));
   }
@@ -100,6 +93,6 @@ export class Watcher {
   }
 }
 
-function millisecondOf(step: Step | undefined): number {
+function millisecondOf(step: AnswerStep | undefined): number {
   return step ? Date.parse(step.from) : Number.POSITIVE_INFINITY;
 }

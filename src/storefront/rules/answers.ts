@@ -1,8 +1,10 @@
 /** A shopper's questions, answered from timelines. */
-import { fromSortable, type Timestamp } from "../../availability/timestamp.js";
+import { stepsFrom } from "../../availability/figure.js";
+import { fromSortable, type Moment, type Timestamp } from "../../availability/timestamp.js";
 import type { Channel } from "../channel.js";
 import { ExactSum } from "./exact-sum.js";
-import { type Moment, type Step, stepsFrom, type Timeline } from "./timeline.js";
+import type { Step } from "./figure-sum.js";
+import type { Timeline } from "./timeline.js";
 
 export type StockLevel = "IN_STOCK" | "LOW_STOCK" | "OUT_OF_STOCK" | "UNKNOWN";
 export type LineStatus = "AVAILABLE" | "SHORT" | "OVER_LIMIT" | "UNKNOWN";
@@ -41,8 +43,7 @@ export function answerStock(
   timeline: Pick<Timeline, "steps">,
   now: Moment,
 ): StockAnswer {
-  const steps = stepsFrom(timeline, now);
-  const [{ quantity }] = steps;
+  const [{ quantity, availableFrom: due }] = stepsFrom(timeline.steps, now);
   if (quantity) {
     return {
       level: quantity > lowStockAt ? "IN_STOCK" : "LOW_STOCK",
@@ -50,7 +51,7 @@ export function answerStock(
       availableFrom: null,
     };
   }
-  const availableFrom = startOf(steps.find((step) => step.quantity));
+  const availableFrom = due === null ? null : fromSortable(due);
   return { level: quantity === null ? "UNKNOWN" : "OUT_OF_STOCK", quantity, availableFrom };
 }
 
@@ -84,7 +85,9 @@ export function answerBasket(
   const needs: Need[] = [];
   const answers = new Map<string, LineAnswer>();
   for (const [productId, wanted] of basket.wanted) {
-    const need = { wanted, steps: stepsFrom(timelines[needs.length] as Timeline, now) };
+    const { steps, outlook } = timelines[needs.length] as Timeline;
+    const [present] = stepsFrom(steps, now);
+    const need: Need = { wanted, steps: [present, ...outlook.filter(({ from }) => from > now)] };
     needs.push(need);
     answers.set(productId, answerLine(need, maxQuantity));
   }
