@@ -37,22 +37,32 @@ export class JwtVerifier {
       requiredClaims: ["exp"],
       clockTolerance: CLOCK_TOLERANCE_SECONDS,
     }).catch(refuse);
-    checkAudience(payload, audience);
+    const isIngestClient = ingestClients.some((client) => wasIssuedTo(payload, client));
+    const isForThisService = hasAudience(payload, audience);
+    if (!isForThisService && !(isIngestClient && namesOnlyItsClient(payload))) {
+      const claim = namesOnlyItsClient(payload) ? "client_id" : "aud";
+      throw new ServiceError("UNAUTHENTICATED", claimRefused(claim));
+    }
 
-    const granted = grantedScopes(payload, roleClaims);
+    // A client that is let in only by the list may ingest, whatever scopes it has.
+    const granted = isForThisService ? grantedScopes(payload, roleClaims) : [];
     const roles = ROLES.filter((role) => granted.includes(scopes[role]));
-    if (ingestClients.some((client) => wasIssuedTo(payload, client))) roles.push("ingest");
+    if (isIngestClient) roles.push("ingest");
     const isBound = tenantClaim !== undefined && !roles.includes("admin");
     const tenantId = isBound ? readTenantId(payload, tenantClaim) : undefined;
     return { roles, tenantId, expiresAt: ((payload.exp ?? 0) + CLOCK_TOLERANCE_SECONDS) * 1000 };
   }
 }
 
-/** Cognito's access tokens have no `aud`, and name only their client. */
-function checkAudience({ aud, client_id }: JWTPayload, audience: string): void {
-  if (aud === undefined ? client_id === audience : [aud].flat().includes(audience)) return;
-  const claim = aud === undefined && client_id !== undefined ? "client_id" : "aud";
-  throw new ServiceError("UNAUTHENTICATED", claimRefused(claim));
+/** Cognito's access tokens have no `aud`. */
+function namesOnlyItsClient({ aud, client_id }: JWTPayload): boolean {
+  return aud === undefined && client_id !== undefined;
+}
+
+function hasAudience(payload: JWTPayload, audience: string): boolean {
+  return namesOnlyItsClient(payload)
+    ? payload.client_id === audience
+    : [payload.aud].flat().includes(audience);
 }
 
 function readTenantId(payload: JWTPayload, path: string): string {
