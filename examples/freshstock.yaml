@@ -1,4 +1,6 @@
-# The demo's config file. To use one like it: CONFIG_FILE=examples/freshstock.yaml npm start
+# The demo's config file. Outside the demo, a public channel needs a key to be set:
+#   echo "ADMIN_KEYS=$(openssl rand -hex 24)" >> .env
+#   CONFIG_FILE=examples/freshstock.yaml npm start
 channels:
   uk-web: # served at /storefront/uk-web
     public: true # to anyone, from any origin

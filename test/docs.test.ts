@@ -59,7 +59,8 @@ async function restartable() {
 
 test("every GraphQL example runs", async () => {
   const CONFIG_FILE = "examples/freshstock.yaml";
-  const service = await startService({ ...(await embeddedDatabase()), CONFIG_FILE });
+  const env = { ...(await embeddedDatabase()), CONFIG_FILE, ADMIN_KEYS: "k" };
+  const service = (await startService(env)).as("k");
   const [event] = blocksOf("json", ["docs/events.md"]);
   expect(await service.outcomes(JSON.parse(event))).toEqual(["ACCEPTED"]);
   const api = await service.openSocket();
@@ -90,7 +91,7 @@ test("the storefront page's config and stores files are taken", () => {
   writeFileSync(join(folder, "stores.csv"), blocksOf("csv", ["docs/storefront.md"])[0]);
   const channels = blocksOf("yaml", ["docs/storefront.md"]).flatMap((config) => {
     writeFileSync(CONFIG_FILE, config);
-    return readSettings({ CONFIG_FILE }).config.channels;
+    return readSettings({ CONFIG_FILE, ADMIN_KEYS: "k" }).config.channels;
   });
   expect(channels).toMatchObject([{ isPublic: true }, { entity: { type: "Product" } }]);
   expect([...channels[0].pickup.stores.keys()]).toEqual(["LEEDS"]);

@@ -34,11 +34,17 @@ describeBrowser("the example product page", () => {
       `shipNode,name,address,lat,lon\nLEEDS,${MARKUP},${MARKUP},53.8,-1.54\nBATH,Bath,,51.38,-2.36`,
     );
     const database = await embeddedDatabase();
-    const settings = readSettings({ ...database, CONFIG_FILE, PORT: "0", LOG_LEVEL: "silent" });
+    const settings = readSettings({
+      ...database,
+      CONFIG_FILE,
+      ADMIN_KEYS: "k",
+      PORT: "0",
+      LOG_LEVEL: "silent",
+    });
     settings.server.pageFolders = { "/shop/": resolve("examples/product-page") };
     const app = await startApp(settings, createLog(settings.log));
     defer(app.stop);
-    service = new Client(app.url);
+    service = new Client(app.url).as("k");
     browser = await launchBrowser();
   });
 

@@ -40,17 +40,22 @@ export function recordsIn(reply: string): StoredRecord[] {
   return find(JSON.parse(reply));
 }
 
-export async function ask(port: number, document: string, variablesJson: string): Promise<string> {
-  const request = buildRequest(document, variablesJson);
+export async function ask(
+  port: number,
+  document: string,
+  variablesJson: string,
+  key?: string,
+): Promise<string> {
+  const request = buildRequest(document, variablesJson, key);
   return (await onConnections(port, 1, (connection) => connection.send(request))).join();
 }
 
-export async function ingest({ port, api }: Server, events: string[]): Promise<void> {
+export async function ingest({ port, api }: Server, events: string[], key?: string): Promise<void> {
   const longest = events.reduce((most, { length }) => Math.max(most, length), 1);
   const size = Math.min(EVENTS_A_REQUEST, Math.ceil(BYTES_A_REQUEST / longest));
   for (let start = 0; start < events.length; start += size) {
     const batch = events.slice(start, start + size);
-    const reply = await ask(port, api.ingestEvents, `{"events":[${batch}]}`);
+    const reply = await ask(port, api.ingestEvents, `{"events":[${batch}]}`, key);
     if (api.acceptedIn(reply) !== batch.length) throw new Error(`Not all were accepted: ${reply}`);
   }
 }

@@ -6,6 +6,7 @@ import { startApp } from "../app.js";
 import { startShop } from "../demo/stream.js";
 import { createLog } from "../log.js";
 import { packageFile } from "../package-files.js";
+import { readConfigFile } from "../settings/config/config-file.js";
 import { readSettings } from "../settings/settings.js";
 import { stopRequested } from "./signals.js";
 
@@ -25,8 +26,12 @@ async function runIn(folder: string, port: string, stopping: Promise<unknown>): 
   const settings = readSettings({
     PORT: port,
     DATA_DIR: folder,
-    CONFIG_FILE: packageFile("examples/freshstock.yaml"),
     LOG_LEVEL: "warn",
+  });
+  // As CONFIG_FILE, its public channel would need a key. Made-up stock has nothing to protect.
+  settings.config = readConfigFile(packageFile("examples/freshstock.yaml"), {
+    environment: {},
+    tenantsAreBound: false,
   });
   settings.server.pageFolders = { "/shop/": packageFile("examples/product-page") };
   const log = createLog(settings.log);

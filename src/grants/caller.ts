@@ -22,7 +22,9 @@ export function hasRole(caller: Caller, role: Role): boolean {
 export function requireRole(caller: Caller, role: Role): void {
   if (hasRole(caller, role)) return;
   if (caller.restriction) throw new ServiceError("FORBIDDEN", caller.restriction);
-  throw caller.anonymous
-    ? new ServiceError("UNAUTHENTICATED", `This needs a key or token with the ${role} role.`)
-    : new ServiceError("FORBIDDEN", `This needs the ${role} role, which your credential lacks.`);
+  const setting = role === "read" ? " Reading is not public, because PUBLIC_READS is false." : "";
+  const [code, need] = caller.anonymous
+    ? (["UNAUTHENTICATED", `a key or token with the ${role} role`] as const)
+    : (["FORBIDDEN", `the ${role} role, which your credential lacks`] as const);
+  throw new ServiceError(code, `This needs ${need}.${setting}`);
 }

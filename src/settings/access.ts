@@ -3,12 +3,7 @@ import { z } from "zod";
 import { StartupError } from "../errors.js";
 import type { AccessOptions } from "../http/access/access.js";
 import { isLoopback } from "../http/access/addresses.js";
-import {
-  type ApiKey,
-  bindsTenants,
-  type CredentialOptions,
-  isOpen,
-} from "../http/access/credentials.js";
+import { type ApiKey, type CredentialOptions, isOpen } from "../http/access/credentials.js";
 import type { JwtOptions } from "../http/access/jwt.js";
 import { type Environment, readVariables } from "./environment.js";
 import { checkBindings, KEY_PATTERN, tenantKeys } from "./tenant-keys.js";
@@ -28,6 +23,13 @@ const origin = z
   )
   .transform((value) => (/^https?:/i.test(value) && URL.parse(value)?.origin) || value);
 
+/** proxy-addr's names for the ranges that no visitor from the internet can connect from. */
+const PRIVATE_RANGES = ["loopback", "uniquelocal", "linklocal"];
+
+const proxies = list
+  .transform((ranges) => (ranges.join().toLowerCase() === "none" ? [] : ranges))
+  .refine(areProxies, "must hold IP addresses or CIDR ranges, or be none");
+
 const ACCESS = z.object({
   READ_KEYS: keys,
   INGEST_KEYS: keys,
@@ -36,7 +38,7 @@ const ACCESS = z.object({
   TENANT_INGEST_KEYS: tenantKeys,
   PUBLIC_READS: flag.optional(),
   ALLOWED_ORIGINS: list.pipe(z.array(origin)).default([]),
-  TRUSTED_PROXIES: list.refine(areProxies, "must hold IP addresses or CIDR ranges").default([]),
+  TRUSTED_PROXIES: proxies.default(PRIVATE_RANGES),
   RATE_LIMIT_PER_MINUTE: wholeNumber(0, 1e9).default(1_200),
   MAX_SOCKETS_PER_CLIENT: wholeNumber(1, 1e6).default(200),
 });
@@ -72,11 +74,9 @@ export function readAccessSettings(
   { host, hasPublicChannel }: { host: string; hasPublicChannel: boolean },
 ): AccessOptions {
   const env = readVariables(ACCESS, environment);
-  // Otherwise the boundary, or a channel's cap, would be one missing header away.
-  const hidesFigures = bindsTenants(credentials) || hasPublicChannel;
   const access: AccessOptions = {
     ...credentials,
-    publicReads: env.PUBLIC_READS ?? (env.READ_KEYS.length === 0 && !hidesFigures),
+    publicReads: env.PUBLIC_READS ?? isOpen(credentials),
     allowedOrigins: env.ALLOWED_ORIGINS,
     trustedProxies: env.TRUSTED_PROXIES,
     requestsPerMinute: env.RATE_LIMIT_PER_MINUTE,
@@ -88,7 +88,14 @@ export function readAccessSettings(
       `With no credentials, anyone who reaches HOST ${host} could write. ${advice}`,
     );
   }
-  if (isOpen(access) && !access.publicReads && !hasPublicChannel) {
+  // A proxy can pass for a caller on this machine, who has every role.
+  if (isOpen(access) && hasPublicChannel) {
+    throw new StartupError(
+      "A public channel needs credentials, or its visitors could be admins through a proxy. " +
+        'Run: echo "ADMIN_KEYS=$(openssl rand -hex 24)" >> .env',
+    );
+  }
+  if (isOpen(access) && !access.publicReads) {
     throw new StartupError(
       `PUBLIC_READS is false, but there are no credentials to read with. ${advice}`,
     );

@@ -14,7 +14,7 @@ const eventOf = (bytes) => JSON.stringify(nodeEvent(newProduct(), 1, 1)).padEnd(
 let service;
 let writer;
 beforeAll(async () => {
-  const env = { ADMIN_KEYS: "k", TRUSTED_PROXIES: "127.0.0.1" };
+  const env = { ADMIN_KEYS: "k", PUBLIC_READS: "true" };
   service = await startService({ ...(await embeddedDatabase()), ...env });
   writer = service.as("k");
 });

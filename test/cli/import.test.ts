@@ -12,7 +12,11 @@ import { startService } from "../support/service.js";
 const KEY = { FRESHSTOCK_KEY: "secret" };
 let service;
 beforeAll(async () => {
-  service = await startService({ ...(await embeddedDatabase()), INGEST_KEYS: "secret" });
+  service = await startService({
+    ...(await embeddedDatabase()),
+    INGEST_KEYS: "secret",
+    PUBLIC_READS: "true",
+  });
 });
 
 function importFiles(files, args = ["--url", service.url], env = KEY) {

@@ -25,7 +25,7 @@ let writer;
 beforeAll(async () => {
   const env = {
     ADMIN_KEYS: "k",
-    TRUSTED_PROXIES: "127.0.0.1",
+    PUBLIC_READS: "true",
     RATE_LIMIT_PER_MINUTE: "4",
     MAX_SOCKETS_PER_CLIENT: "2",
   };

@@ -18,7 +18,11 @@ test("the board is served under a strict policy, with its libraries' licences", 
 
 test("a channel gives a browser GraphiQL, which no cache may keep in place of an answer", async () => {
   const CONFIG_FILE = "examples/freshstock.yaml";
-  const service = await startService({ ...(await embeddedDatabase()), CONFIG_FILE });
+  const service = await startService({
+    ...(await embeddedDatabase()),
+    CONFIG_FILE,
+    ADMIN_KEYS: "k",
+  });
   const browser = service.with(AS_BROWSER);
   const page = await browser.get("/storefront/uk-web?query={__typename}");
   expect(await page.text()).toContain("productStockChanged");

@@ -11,6 +11,14 @@ test("the defaults, which blank values leave alone", () => {
   });
 });
 
+test.each([
+  { ADMIN_KEYS: "k" },
+  { INGEST_KEYS: "k" },
+  { JWT_JWKS_URL: "http://127.0.0.1:1/", JWT_ISSUER: "i", JWT_AUDIENCE: "a" },
+])("%j turns public reads off", (env) => {
+  expect(readSettings(env).server.access.publicReads).toBe(false);
+});
+
 test("lists are trimmed, and origins written as browsers send them", () => {
   const env = {
     READ_KEYS: " a, b ,",
@@ -42,6 +50,7 @@ test.each([
   [{ DATABASE_URL: "postgresql:///stock?host=one%2Ctwo" }, "must name one host"],
   [{ ADMIN_KEYS: "hunter2 other" }, "ADMIN_KEYS must hold ASCII keys without spaces"],
   [{ ALLOWED_ORIGINS: "shop.example" }, "ALLOWED_ORIGINS must hold origins"],
+  [{ TRUSTED_PROXIES: "none, 10.0.0.1" }, "or be none"],
   [{ TRUSTED_PROXIES: "true" }, "TRUSTED_PROXIES must hold IP addresses"],
   [
     { JWT_JWKS_URL: "https://id.example/keys" },

@@ -40,7 +40,6 @@ describe("channels of two tenants", () => {
       JWT_JWKS_URL: `http://127.0.0.1:${provider.address().port}/`,
       JWT_ISSUER: "https://id.example",
       JWT_AUDIENCE: "stock",
-      TRUSTED_PROXIES: "127.0.0.1",
       RATE_LIMIT_PER_MINUTE: String(RATE),
       ALLOWED_ORIGINS: "https://till.example",
     };
@@ -140,20 +139,18 @@ test("with none configured there is `default`, which no bound caller may use", a
   }
 });
 
-test.for([
-  [false, undefined, true, 0],
-  [true, undefined, false, 0],
-  [true, "true", true, 1],
-])(
-  "with public: %s and PUBLIC_READS=%s, anyone may read records: %s",
-  ([isPublic, PUBLIC_READS, publicReads, warnings]) => {
-    const CONFIG_FILE = writeConfig({ web: { public: isPublic } });
-    for (const keys of [{}, { INGEST_KEYS: "writer" }]) {
-      const settings = readSettings({ CONFIG_FILE, PUBLIC_READS, ...keys });
-      expect(settings.server.access.publicReads).toBe(publicReads);
-      expect(settings.warnings.filter((text) => text.includes("PUBLIC_READS"))).toHaveLength(
-        warnings,
-      );
-    }
-  },
-);
+test("a public channel stops a start with no credentials, and says how to set one", () => {
+  const CONFIG_FILE = writeConfig({ web: { public: true } });
+  for (const PUBLIC_READS of [undefined, "true", "false"]) {
+    expect(() => readSettings({ CONFIG_FILE, PUBLIC_READS })).toThrow(/echo "ADMIN_KEYS=.*\.env$/);
+  }
+  expect(readSettings({ CONFIG_FILE: writeConfig({ web: {} }) }).warnings).toEqual([]);
+});
+
+test("PUBLIC_READS=true beside a public channel is warned of", () => {
+  const env = { CONFIG_FILE: writeConfig({ web: { public: true } }), INGEST_KEYS: "writer" };
+  expect(readSettings(env).warnings).toEqual([]);
+  expect(readSettings({ ...env, PUBLIC_READS: "true" }).warnings).toEqual([
+    expect.stringContaining("PUBLIC_READS"),
+  ]);
+});

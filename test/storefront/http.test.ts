@@ -1,6 +1,6 @@
 import { hash } from "node:crypto";
 import { beforeAll, describe, expect, test } from "vitest";
-import { codeOf } from "../support/client.js";
+import { Client, codeOf } from "../support/client.js";
 import { newProduct, nodeEvent, range } from "../support/events.js";
 import { PRODUCT_STOCK, STOCK_CHANGED, startShop } from "./shop.js";
 
@@ -15,7 +15,7 @@ const persisted = (query) => ({
 });
 const outcomeOf = (reply) => codeOf(reply) ?? "answered";
 
-describe("with public channels and no credentials", () => {
+describe("with public channels", () => {
   let shop;
   let web;
   beforeAll(async () => {
@@ -120,7 +120,7 @@ describe("with public channels and no credentials", () => {
     },
   );
 
-  test("this machine has everything, and others only the public channels", async () => {
+  test("a caller with no key gets only the public channels, also on this machine", async () => {
     const statuses = (headers) =>
       Promise.all(
         [
@@ -128,18 +128,24 @@ describe("with public channels and no credentials", () => {
           ["/storefront/staff", QUERY],
           ["/graphql", RECORDS],
         ].map(async ([path, query]) => {
-          const response = await shop.post(path, JSON.stringify({ query }), headers);
+          const response = await new Client(shop.url, headers).post(
+            path,
+            JSON.stringify({ query }),
+          );
           return outcomeOf(await response.json());
         }),
       );
-    expect(await statuses({})).toEqual(["answered", "answered", "answered"]);
-    expect(await statuses(PROXIED)).toEqual(["answered", "FORBIDDEN", "FORBIDDEN"]);
+    expect(await statuses(shop.headers)).toEqual(["answered", "answered", "answered"]);
+    for (const headers of [{}, PROXIED])
+      expect(await statuses(headers)).toEqual(["answered", "UNAUTHENTICATED", "UNAUTHENTICATED"]);
     expect(await statuses(ELSEWHERE)).toEqual(["answered", "FORBIDDEN", "FORBIDDEN"]);
 
     expect((await web.with(ELSEWHERE).watch(["MUG"])).quantities()).toEqual([4]);
     await expect(shop.on("staff").with(ELSEWHERE).openSocket()).rejects.toThrow("403");
-    const proxied = await shop.on("staff").with(PROXIED).openSocket();
-    expect(codeOf(await proxied.request(STOCK_CHANGED, { productIds: ["MUG"] }))).toBe("FORBIDDEN");
+    const proxied = await shop.on("staff").with(PROXIED).openSocket({});
+    expect(codeOf(await proxied.request(STOCK_CHANGED, { productIds: ["MUG"] }))).toBe(
+      "UNAUTHENTICATED",
+    );
   });
 
   describe.for(["getWith", "postWith"])("persisted queries, by %s", (method) => {

@@ -35,12 +35,20 @@ export function testClock(second = 100) {
   return clock;
 }
 
-/** Starts a service with these channels. `on` gives a client of one. */
+/**
+ * Starts a service with these channels. `on` gives a client of one. A public channel needs a key to
+ * be set: where `env` has none, the service and the clients of its other channels get an admin's.
+ */
 export async function startShop(channels, { env = {}, files = {}, clock = testClock() } = {}) {
   const database = env.DATABASE_URL || env.DATA_DIR ? {} : await anyDatabase();
   const config = channels ? { CONFIG_FILE: writeConfig(channels, files) } : {};
-  const service = await startService({ ...database, ...config, ...env }, clock.now);
-  return Object.assign(service, { clock, on: (name) => new Shopper(service.url, name) });
+  const needsKey = !env.ADMIN_KEYS && Object.values(channels ?? {}).some((one) => one?.public);
+  const keys = needsKey ? { ADMIN_KEYS: "admin" } : {};
+  const service = await startService({ ...database, ...config, ...keys, ...env }, clock.now);
+  if (needsKey) service.headers.authorization = "Bearer admin";
+  const on = (name) =>
+    new Shopper(service.url, name, channels?.[name]?.public ? {} : service.headers);
+  return Object.assign(service, { clock, on });
 }
 
 /** A window from one second of the tests' day until another. Null leaves an end open. */

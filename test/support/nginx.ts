@@ -7,7 +7,19 @@ import { defer, scratchFolder } from "./cleanup.js";
 import { freePort } from "./process.js";
 
 /** Starts nginx on loopback as a cache in front of `targetUrl`, and returns its address. */
-export async function startNginxCache(targetUrl) {
+export function startNginxCache(targetUrl) {
+  return startNginx(`
+    location /storefront/ {
+      proxy_pass ${targetUrl};
+      proxy_cache stock;
+      proxy_cache_revalidate on;
+      proxy_set_header X-Forwarded-For $remote_addr;
+      add_header X-Cache $upstream_cache_status always;
+    }`);
+}
+
+/** Starts nginx on loopback with these `location` blocks, and returns its address. */
+export async function startNginx(locations) {
   const [prefix, port] = [scratchFolder(), await freePort()];
   const temporary = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"];
   // One process, which stays the user who started it, and writes nothing outside its folder.
@@ -24,13 +36,7 @@ export async function startNginxCache(targetUrl) {
       server {
         listen 127.0.0.1:${port};
         location = /started { return 204; }
-        location /storefront/ {
-          proxy_pass ${targetUrl};
-          proxy_cache stock;
-          proxy_cache_revalidate on;
-          proxy_set_header X-Forwarded-For $remote_addr;
-          add_header X-Cache $upstream_cache_status always;
-        }
+        ${locations}
       }
     }`;
   writeFileSync(join(prefix, "nginx.conf"), config);

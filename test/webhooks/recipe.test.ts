@@ -38,7 +38,7 @@ beforeAll(async () => {
     { channels: { web: { public: true, tenantId: "BRAND-A" } } },
   );
   const env = { ...(await embeddedDatabase()), ...settings, CRM_WEBHOOK_SECRET: SECRET };
-  service = await startService(env, Date.now, QUICK);
+  service = (await startService({ ...env, ADMIN_KEYS: "k" }, Date.now, QUICK)).as("k");
   const channelUrl = `${service.url}/storefront/web`;
   const server = restockReceiver({ secret: SECRET, channelUrl, waitlist, tell });
   await once(server.listen(port, "127.0.0.1"), "listening");

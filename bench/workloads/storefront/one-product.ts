@@ -8,7 +8,7 @@ import { formatNumber, type Result } from "../../report.ts";
 import { type Cleanup, type Run, sized } from "../../run.ts";
 import { startFreshstock } from "../../servers/freshstock.ts";
 import { ingest, type Server } from "../../servers/server.ts";
-import { CAP, GROUP, type Shop, stockEvent } from "./shop.ts";
+import { CAP, GROUP, KEY, type Shop, stockEvent } from "./shop.ts";
 
 const PRODUCT = "BESTSELLER";
 const QUERY = `subscription { productStockChanged(productIds: ["${PRODUCT}"]) { id level quantity } }`;
@@ -60,7 +60,7 @@ export async function oneProduct(run: Run, shop: Shop, writer: Server): Promise<
   const update = async (quantity: number): Promise<void> => {
     const before = database.reads;
     const key = { productId: PRODUCT, distributionGroupId: GROUP };
-    await ingest(writer, [stockEvent(++updates, quantity, key)]);
+    await ingest(writer, [stockEvent(++updates, quantity, key)], KEY);
     await until("An update was never read.", () => database.reads > before);
   };
   let pushes = 0;

@@ -7,6 +7,7 @@ import { type Run, scratchFolder, sized } from "../../run.ts";
 import { buildDatabase } from "../../servers/build-database.ts";
 import { ingest } from "../../servers/server.ts";
 
+export const KEY = "bench-writer";
 export const GROUP = "UK";
 /** The default maxQuantity. */
 export const CAP = 10;
@@ -74,7 +75,9 @@ export async function buildShop(run: Run): Promise<Shop> {
   const databaseUrl = await buildDatabase(run, (server) => ingest(server, events), {
     records: blocks * BLOCK,
   });
-  return { databaseUrl, settings: { CONFIG_FILE: await writeConfig(run) }, blocks };
+  const CONFIG_FILE = await writeConfig(run);
+  // The reads that the storefront is compared with send no key either.
+  return { databaseUrl, settings: { CONFIG_FILE, INGEST_KEYS: KEY, PUBLIC_READS: "true" }, blocks };
 }
 
 async function writeConfig(run: Run): Promise<string> {

@@ -2,7 +2,7 @@ import type { IncomingMessage } from "node:http";
 import { quote, ServiceError } from "../../errors.js";
 import { type Caller, hasRole } from "../../grants/caller.js";
 import { LIMITS } from "../../limits.js";
-import { isLoopback } from "./addresses.js";
+import { isLoopback, isProxied } from "./addresses.js";
 import { type ClientLimitOptions, ClientLimits } from "./client-limits.js";
 import { type CredentialOptions, Credentials, isOpen } from "./credentials.js";
 
@@ -16,8 +16,14 @@ export interface AccessOptions extends CredentialOptions, ClientLimitOptions {
 /** Whether an address serves anyone from anywhere, as a public channel does. */
 export type Audience = "public" | "restricted";
 
-const PROXY_HEADER = /^(forwarded$|via$|x-real-ip$|x-forwarded-)/;
 const LOCAL_USER: Caller = { roles: ["admin"], anonymous: true };
+const OUTSIDER: Caller = {
+  roles: [],
+  anonymous: true,
+  restriction:
+    "No credentials are set, so a page from elsewhere, a proxy or an HTTP/1.0 client may only read. " +
+    "Set INGEST_KEYS or ADMIN_KEYS, and send a key.",
+};
 const SHOPPER: Caller = { roles: [], anonymous: true };
 
 /** Who may call, from where, and how often. HTTP requests and sockets both pass through here. */
@@ -72,8 +78,7 @@ export class Access {
 
   private async identifyCaller(request: IncomingMessage, authorization: unknown): Promise<Caller> {
     const { publicReads } = this.options;
-    const caller =
-      (await this.credentials?.identify(authorization)) ?? openCaller(request, publicReads);
+    const caller = (await this.credentials?.identify(authorization)) ?? openCaller(request);
     return publicReads ? { ...caller, roles: [...caller.roles, "read"] } : caller;
   }
 
@@ -89,17 +94,8 @@ export function requestByteLimit(caller: Caller): number {
   return hasRole(caller, "ingest") ? LIMITS.requestBytes : LIMITS.readerRequestBytes;
 }
 
-function openCaller(request: IncomingMessage, publicReads: boolean): Caller {
-  const proxied = Object.keys(request.headers).some((name) => PROXY_HEADER.test(name));
-  if (!proxied && !isCrossOrigin(request)) return LOCAL_USER;
-  const restriction = publicReads
-    ? "may only read. Set INGEST_KEYS or ADMIN_KEYS"
-    : "gets only the public channels. Set READ_KEYS, INGEST_KEYS or ADMIN_KEYS";
-  return {
-    roles: [],
-    anonymous: true,
-    restriction: `No credentials are set, so a page from elsewhere or a proxy ${restriction}, and send a key.`,
-  };
+function openCaller(request: IncomingMessage): Caller {
+  return isProxied(request) || isCrossOrigin(request) ? OUTSIDER : LOCAL_USER;
 }
 
 function isCrossOrigin({ headers: { origin, host } }: IncomingMessage): boolean {

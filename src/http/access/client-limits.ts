@@ -3,7 +3,7 @@ import proxyAddr from "proxy-addr";
 import { RateLimiterMemory } from "rate-limiter-flexible";
 import { ServiceError } from "../../errors.js";
 import { checkLimit } from "../../limits.js";
-import { clientOf, isLoopback } from "./addresses.js";
+import { clientOf, isLoopback, isProxied, withoutPort } from "./addresses.js";
 
 export interface ClientLimitOptions {
   /** Addresses and ranges of the proxies whose X-Forwarded-For is believed. */
@@ -22,21 +22,22 @@ export class RateLimited extends ServiceError {
   }
 }
 
-/** What one anonymous client may use of this replica. The service's own machine is exempt. */
+/** What one anonymous client may use of this replica. A direct local caller is exempt. */
 export class ClientLimits {
   private readonly trust: (address: string, hop: number) => boolean;
   private readonly requests: RateLimiterMemory;
   private readonly sockets = new Map<string, number>();
 
   constructor(private readonly options: ClientLimitOptions) {
-    this.trust = proxyAddr.compile(options.trustedProxies);
+    const isTrusted = proxyAddr.compile(options.trustedProxies);
+    this.trust = (entry, hop) => isTrusted(withoutPort(entry), hop);
     this.requests = new RateLimiterMemory({ points: options.requestsPerMinute, duration: 60 });
   }
 
   /** Who sent a request, or null where it is exempt. */
   clientOf(request: IncomingMessage): string | null {
-    const address = proxyAddr(request, this.trust) ?? "";
-    return isLoopback(address) ? null : clientOf(address);
+    if (isLoopback(request.socket.remoteAddress ?? "") && !isProxied(request)) return null;
+    return clientOf(withoutPort(proxyAddr(request, this.trust) ?? ""));
   }
 
   async countRequest(client: string | null): Promise<void> {

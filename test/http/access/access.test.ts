@@ -91,10 +91,14 @@ describe("keys", () => {
     expect(JSON.stringify(service.logged)).not.toContain("-key");
   });
 
-  test("reads are public unless READ_KEYS or PUBLIC_READS says otherwise", async () => {
+  test.each(TRANSPORTS)("a refused read names PUBLIC_READS, on %s", async (_name, send) => {
+    for (const client of [service, service.as("ingest-key")])
+      expect((await send(client, READ)).errors[0].message).toContain("PUBLIC_READS");
+  });
+
+  test("once there is a key, reads are public only if PUBLIC_READS says so", async () => {
     const cases = [
-      [{ INGEST_KEYS: "k" }, undefined],
-      [{ INGEST_KEYS: "k", PUBLIC_READS: "false" }, "UNAUTHENTICATED"],
+      [{ ADMIN_KEYS: "k" }, "UNAUTHENTICATED"],
       [{ READ_KEYS: "k", PUBLIC_READS: "true" }, undefined],
     ];
     for (const [env, code] of cases) {
@@ -108,7 +112,7 @@ describe("keys", () => {
 });
 
 describe("tokens", () => {
-  const JWT = { JWT_ISSUER: "https://id.example", JWT_AUDIENCE: "stock", PUBLIC_READS: "false" };
+  const JWT = { JWT_ISSUER: "https://id.example", JWT_AUDIENCE: "stock" };
   const now = () => Math.floor(Date.now() / 1000);
   const claimsOf = (claims) => ({
     iss: JWT.JWT_ISSUER,
@@ -218,6 +222,26 @@ describe("tokens", () => {
     [{ aud: [], client_id: "stock" }, 401],
   ])("client_id stands in for a missing audience only: %j gets %i", async (claims, status) => {
     expect(await statusAt(service, { roles, ...claims })).toBe(status);
+  });
+
+  test("a second Cognito app client that is listed may ingest, and do nothing else", async () => {
+    const cognito = { aud: undefined, token_use: "access", client_id: "sip" };
+    const permissions = ["freshstock:read", "freshstock:admin"];
+    const client = configured.as(await sign({ ...cognito, permissions }));
+    expect((await client.post("/events", "[]")).status).toBe(200);
+    expect(codeOf(await client.request(READ))).toBe("FORBIDDEN");
+    expect((await client.get("/metrics")).status).toBe(403);
+
+    for (const other of [
+      { client_id: "unlisted" },
+      { aud: "https://other.example" },
+      { azp: "storefront" },
+      { client_id: undefined, azp: "sip" },
+      // Its ID token.
+      { client_id: undefined, aud: "sip", token_use: "id" },
+    ]) {
+      expect([other, await statusAt(configured, { ...cognito, ...other })]).toEqual([other, 401]);
+    }
   });
 
   test("clocks may differ by 30 seconds", async () => {
