@@ -37,11 +37,15 @@ export class ByteBudget {
     return fits() || this.evictUntil(fits);
   }
 
-  /** Evicts the holds whose grace is over, one by one until `isEnough`. Returns its last answer. */
-  evictUntil(isEnough: () => boolean): boolean {
+  /**
+   * Evicts the holds whose grace is over, one by one until `isEnough`. Returns its last answer.
+   * With a `client`, it evicts only that client's.
+   */
+  evictUntil(isEnough: () => boolean, client?: string): boolean {
     for (const [hold, { since, evict }] of this.idle) {
       if (isEnough()) return true;
       if (performance.now() - since < this.graceMs && this.used <= this.ceiling) break;
+      if (client !== undefined && hold.client !== client) continue;
       hold.release();
       evict();
     }
@@ -59,9 +63,11 @@ export class ByteBudget {
     return this.capacity * (client === null ? 1 / 2 : CLIENT_SHARE);
   }
 
-  /** For Hold. */
-  isWithinShare(client: string, bytes: number): boolean {
-    return (this.usedByClient.get(client) ?? 0) + bytes <= this.capacity * CLIENT_SHARE;
+  /** For Hold. Many visitors can share an address, so those who stall give way to the others. */
+  hasShare(client: string, bytes: number): boolean {
+    const fits = (): boolean =>
+      (this.usedByClient.get(client) ?? 0) + bytes <= this.capacity * CLIENT_SHARE;
+    return fits() || this.evictUntil(fits, client);
   }
 
   /** For Hold. */
@@ -87,7 +93,7 @@ export class Hold {
 
   constructor(
     private readonly budget: ByteBudget,
-    private readonly client: string | null,
+    readonly client: string | null,
   ) {}
 
   /** A hold must leave as much room as it takes, so that large ones never shut out small ones. */
@@ -95,7 +101,7 @@ export class Hold {
     const { budget, client } = this;
     const more = bytes - this.bytes;
     if (more > 0) {
-      if (client !== null && !budget.isWithinShare(client, more)) return false;
+      if (client !== null && !budget.hasShare(client, more)) return false;
       if (!budget.hasRoom(more + bytes)) return false;
     }
     this.resize(bytes);

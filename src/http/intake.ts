@@ -56,6 +56,8 @@ export class RequestRoom {
   private isWrite = false;
   private expectation: Expectation | null = null;
   private releaseDocument: (() => void) | null = null;
+  /** Set while the body is arriving. */
+  private evict: (() => void) | null = null;
 
   constructor(
     private readonly intake: Intake,
@@ -82,13 +84,15 @@ export class RequestRoom {
 
   /** Until `arrived`, a sender that makes no more progress may lose its room to another. */
   awaitSender(evict: () => void): void {
-    this.hold.markIdle(() => {
+    this.evict = () => {
       this.release();
       evict();
-    });
+    };
+    this.hold.markIdle(this.evict);
   }
 
   arrived(): void {
+    this.evict = null;
     this.hold.markBusy();
   }
 
@@ -125,6 +129,8 @@ export class RequestRoom {
   private moveTo(budget: ByteBudget): void {
     this.hold.release();
     this.hold = budget.hold(this.sender.client);
+    // A body of no declared length turns out to be a write only as it arrives.
+    if (this.evict) this.hold.markIdle(this.evict);
   }
 }
 

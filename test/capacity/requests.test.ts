@@ -115,6 +115,50 @@ test.each([
   expect(stalled.map(({ text }) => text).join()).toContain("too slowly");
 });
 
+describe("bodies of no declared length that stall", () => {
+  const chunked = async (path, bytes, headers) =>
+    (await openConnection(service)).post(
+      path,
+      { ...headers, "transfer-encoding": "chunked" },
+      `${bytes.toString(16)}\r\n${" ".repeat(bytes)}\r\n`,
+    );
+  const evicted = (senders) => senders.filter(({ text }) => text.includes("too slowly"));
+  const webhookStatus = async () => (await writer.post("/events", eventOf(186_000))).status;
+
+  test.each(["/events", "/graphql"])("on %s give way to an ordinary webhook", async (path) => {
+    const stalled = await Promise.all(range(16).map(() => chunked(path, 511 * KiB, KEY)));
+    await expect.poll(() => held(service).writes).toBe(16 * 515 * KiB);
+    await expect.poll(webhookStatus, { interval: 300, timeout: 5_000 }).toBe(200);
+    await expect.poll(() => evicted(stalled)).toHaveLength(1);
+  });
+
+  test("on sockets do too", async () => {
+    const closed = [];
+    for (const _ of range(16)) {
+      const socket = await writer.openSocket();
+      socket.ws.send(" ".repeat(511 * KiB), { fin: false });
+      socket.closed.then(({ code }) => closed.push(code));
+    }
+    await expect.poll(() => held(service).writes).toBeGreaterThanOrEqual(16 * 515 * KiB);
+    await expect.poll(webhookStatus, { interval: 300, timeout: 5_000 }).toBe(200);
+    await expect.poll(() => closed).toEqual([1013]);
+  });
+
+  test("give way within one client's share, to others at the same address", async () => {
+    const from = (address) => ({ "x-forwarded-for": address });
+    const bystander = await chunked("/graphql", 508 * KiB, from("192.0.2.8"));
+    await expect.poll(() => held(service).requests).toBe(512 * KiB);
+    const stalled = await Promise.all(
+      range(32).map(() => chunked("/graphql", 508 * KiB, from("192.0.2.9"))),
+    );
+    await expect.poll(() => held(service).requests).toBe(33 * 512 * KiB);
+    const status = async () => (await service.post("/graphql", TYPENAME, from("192.0.2.9"))).status;
+    await expect.poll(status, { interval: 300, timeout: 5_000 }).toBe(200);
+    await expect.poll(() => evicted(stalled)).toHaveLength(1);
+    expect(bystander.text).toBe("");
+  });
+});
+
 test("a reader's gzip may have ten members, and a writer's more", async () => {
   const members = (count) =>
     Buffer.concat([gzipSync(TYPENAME), ...Array(count - 1).fill(gzipSync(" "))]);
