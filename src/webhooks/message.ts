@@ -1,5 +1,5 @@
 import "reflect-metadata";
-import { hash } from "node:crypto";
+import { createHash } from "node:crypto";
 import { type Cursor, encodeCursor } from "../availability/cursor.js";
 import { sellableIn } from "../availability/window.js";
 import { AvailabilityChange } from "../graphql/types/change.js";
@@ -22,35 +22,47 @@ export function formatChange(row: ChangeRow): string {
   return JSON.stringify({ ...change, availability: { ...availability, id: availability.id } });
 }
 
-/**
- * The id rests on `end`, whose token differs where a restored log has reused its position. The
- * digest tells apart webhooks that share a receiver, and a gap from the changes that it skips.
- */
-export function newPendingMessage(
+/** What a message says of itself before it has a body, and so an id. */
+export type Draft = Omit<PendingMessage, "id">;
+
+export function newDraft(positions: number[], end: Cursor): Draft {
+  return { timestamp: new Date().toISOString(), positions, end };
+}
+
+export function changesMessage(webhook: string, draft: Draft, formattedChanges: string[]): Message {
+  return toMessage(webhook, draft, changesBody(draft.timestamp, formattedChanges));
+}
+
+/** `availabilityId` names the record, where the gap is one change that the receiver refused. */
+export function gapMessage(
   webhook: string,
+  { timestamp, end }: Draft,
   after: Cursor,
-  positions: number[],
-  end: Cursor,
-): PendingMessage {
-  const digest = hash("sha256", JSON.stringify([webhook, encodeCursor(after), positions]));
-  const id = `msg_${encodeCursor(end)}_${digest.slice(0, 16)}`;
-  return { id, timestamp: new Date().toISOString(), positions, end };
-}
-
-export function changesMessage(pending: PendingMessage, formattedChanges: string[]): Message {
-  return toMessage("availability.changed", pending, `{"changes":[${formattedChanges.join()}]}`);
-}
-
-export function gapMessage(pending: PendingMessage, after: Cursor): Message {
-  const data = { after: encodeCursor(after), resumesAfter: encodeCursor(pending.end) };
-  return toMessage("availability.gap", pending, JSON.stringify(data));
+  availabilityId?: string,
+): Message {
+  const data = { after: encodeCursor(after), resumesAfter: encodeCursor(end), availabilityId };
+  const body = toBody("availability.gap", timestamp, JSON.stringify(data));
+  return toMessage(webhook, { timestamp, positions: [], end }, body);
 }
 
 export function isGap({ positions }: PendingMessage): boolean {
   return positions.length === 0;
 }
 
-function toMessage(type: string, pending: PendingMessage, data: string): Message {
-  const body = `{"type":"${type}","timestamp":"${pending.timestamp}","data":${data}}`;
-  return { pending, body: Buffer.from(body) };
+/** The size of a message besides its changes and the commas between them. */
+export const ENVELOPE_BYTES = changesBody(new Date(0).toISOString(), []).length;
+
+function changesBody(timestamp: string, formattedChanges: string[]): Buffer {
+  return toBody("availability.changed", timestamp, `{"changes":[${formattedChanges.join()}]}`);
+}
+
+function toBody(type: string, timestamp: string, data: string): Buffer {
+  return Buffer.from(`{"type":"${type}","timestamp":"${timestamp}","data":${data}}`);
+}
+
+/** The id is a digest of the body, so one id has one content, and of the webhook's name. */
+function toMessage(webhook: string, { timestamp, positions, end }: Draft, body: Buffer): Message {
+  const digest = createHash("sha256").update(`${webhook}\n`).update(body).digest("hex");
+  const id = `msg_${encodeCursor(end)}_${digest.slice(0, 16)}`;
+  return { pending: { id, timestamp, positions, end }, body };
 }

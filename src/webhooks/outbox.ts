@@ -1,24 +1,24 @@
 import type { Cursor } from "../availability/cursor.js";
-import type { ChangeFilter } from "../availability/filter.js";
+import { type ChangeFilter, matchesChange } from "../availability/filter.js";
 import { longWork } from "../capacity/time-slices.js";
 import { hasCode } from "../errors.js";
 import { MiB } from "../limits.js";
 import type { Queryable } from "../store/connection/lanes.js";
-import { type ChangePage, readChanges } from "../store/log/read-changes.js";
+import { type ChangePage, decodeFeedRow, readChanges } from "../store/log/read-changes.js";
 import type { WebhookLease } from "../store/webhooks/lease.js";
 import { readChangesAt, readFloor } from "../store/webhooks/read-log.js";
 import {
   changesMessage,
+  ENVELOPE_BYTES,
   formatChange,
   gapMessage,
   isGap,
   type Message,
-  newPendingMessage,
+  newDraft,
 } from "./message.js";
 
-const MESSAGE = { changes: 100, bytes: MiB };
 /** One read serves several messages. */
-const PAGE = { first: 5 * MESSAGE.changes, maxBytes: MiB };
+const PAGE = { first: 500, maxBytes: MiB };
 
 /** Turns the log that follows a lease's cursor into messages. */
 export class Outbox {
@@ -27,7 +27,7 @@ export class Outbox {
 
   constructor(
     private readonly database: Queryable,
-    private readonly webhook: { name: string; filter: ChangeFilter },
+    private readonly webhook: { name: string; filter: ChangeFilter; maxMessageBytes: number },
     private readonly lease: WebhookLease,
   ) {}
 
@@ -39,17 +39,43 @@ export class Outbox {
     const { lease } = this;
     const message = (await this.rebuildPending()) ?? (await this.build());
     lease.pending = typeof message === "string" ? null : message.pending;
+    // An edited filter can leave nothing of the message that was failing.
+    if (message === "caught up") lease.failures = 0;
     return message;
   }
 
-  /** Null where there is none, or its changes are pruned: the cursor has then expired. */
+  /** Halves the size of messages from `refused` on, which is made again from the log. */
+  async halve(refused: Message): Promise<void> {
+    await this.lease.limitMessageBytes(Math.floor(refused.body.length / 2));
+    this.lease.pending = null;
+    this.page = null;
+  }
+
+  /** What stands in for a message of one change. It is the same at each attempt, so is not saved. */
+  gapFor({ pending, body }: Message): Message {
+    const [{ availabilityId }] = JSON.parse(body.toString()).data.changes;
+    return gapMessage(this.webhook.name, pending, this.lease.cursor, availabilityId);
+  }
+
+  private get maxBytes(): number {
+    return Math.min(this.webhook.maxMessageBytes, this.lease.maxMessageBytes ?? Infinity);
+  }
+
+  /**
+   * The saved message, if it would be sent exactly as it was. One that has been pruned, filtered
+   * out or formatted by another release, or is now too large, is made again from the cursor.
+   */
   private async rebuildPending(): Promise<Message | null> {
     const { pending, cursor } = this.lease;
+    const { name, filter } = this.webhook;
     if (!pending) return null;
-    if (isGap(pending)) return gapMessage(pending, cursor);
+    // A gap has one form in every release, so it keeps the id that it was saved with.
+    if (isGap(pending)) return { ...gapMessage(name, pending, cursor), pending };
     const rows = await readChangesAt(this.database, pending.positions);
-    const isWhole = rows.length === pending.positions.length;
-    return isWhole ? changesMessage(pending, rows.map(formatChange)) : null;
+    const wanted = rows.filter((row) => matchesChange(filter, decodeFeedRow(row)));
+    const message = changesMessage(name, pending, wanted.map(formatChange));
+    const fits = message.body.length <= this.maxBytes || wanted.length === 1;
+    return fits && message.pending.id === pending.id ? message : null;
   }
 
   private async build(): Promise<Message | "no match" | "caught up"> {
@@ -57,7 +83,7 @@ export class Outbox {
     const page = this.page ?? (await this.read(after));
     if (!page) {
       const floor = await readFloor(this.database);
-      return gapMessage(newPendingMessage(this.webhook.name, after, [], floor), after);
+      return gapMessage(this.webhook.name, newDraft([], floor), after);
     }
     if (page.rows.length === 0) {
       this.page = null;
@@ -82,20 +108,21 @@ export class Outbox {
 
   /** Takes from `page` the rows that fit in one message, and always the first. */
   private cutMessage({ rows, end: pageEnd }: ChangePage, after: Cursor): Message {
+    const { maxBytes } = this;
     const changes: string[] = [];
     const positions: number[] = [];
     let end = after;
-    let bytes = 0;
-    for (const row of rows.slice(0, MESSAGE.changes)) {
+    let bytes = ENVELOPE_BYTES;
+    for (const row of rows) {
       const change = formatChange(row);
-      bytes += Buffer.byteLength(change);
-      if (bytes > MESSAGE.bytes && changes.length > 0) break;
+      bytes += Buffer.byteLength(change) + (changes.length > 0 ? ",".length : 0);
+      if (bytes > maxBytes && changes.length > 0) break;
       changes.push(change);
       positions.push(row.cursor.position);
       end = row.cursor;
     }
     rows.splice(0, changes.length);
     if (rows.length === 0) end = pageEnd;
-    return changesMessage(newPendingMessage(this.webhook.name, after, positions, end), changes);
+    return changesMessage(this.webhook.name, newDraft(positions, end), changes);
   }
 }

@@ -8,6 +8,8 @@ import { VERSION } from "../package-files.js";
 import type { Message } from "./message.js";
 
 export interface Failure {
+  /** Null where there was no answer. */
+  status: number | null;
   /** It holds nothing of the URL but its host, and no text of the receiver's. */
   error: string;
   /** What the receiver asked for. 0 or less asks for no wait. */
@@ -17,23 +19,23 @@ export interface Failure {
 /** Less than servers commonly allow, so that a request never meets a connection that is closing. */
 const IDLE_CONNECTION_MS = 1_500;
 /** A reply's body is read only so that its connection can be used again. */
-const MOST_REPLY_BYTES = 64 * KiB;
+const MAX_REPLY_BYTES = 64 * KiB;
 
 /** Posts messages to one URL, one at a time, signed as Standard Webhooks specifies. */
 export class Receiver {
   private readonly client: typeof http | typeof https;
   private readonly agent: http.Agent;
-  private readonly key: Buffer;
+  private readonly keys: Buffer[];
   private lastRequest: ClientRequest | undefined;
 
   constructor(
     private readonly url: URL,
-    secret: string,
+    secrets: string[],
     private readonly timeoutMs: number,
   ) {
     this.client = url.protocol === "https:" ? https : http;
     this.agent = new this.client.Agent({ keepAlive: true, timeout: IDLE_CONNECTION_MS });
-    this.key = Buffer.from(secret.replace("whsec_", ""), "base64");
+    this.keys = secrets.map((secret) => Buffer.from(secret.replace("whsec_", ""), "base64"));
   }
 
   /** Null where the receiver took it. */
@@ -44,6 +46,7 @@ export class Receiver {
       if (statusCode >= 200 && statusCode < 300) return null;
       const advice = statusCode >= 300 && statusCode < 400 ? " Redirects are not followed." : "";
       return {
+        status: statusCode,
         error: `The receiver answered ${statusCode}.${advice}`,
         retryAfterMs: parseRetryAfter(headers["retry-after"]),
       };
@@ -52,7 +55,7 @@ export class Receiver {
       const error = deadline.aborted
         ? `The receiver did not answer within ${this.timeoutMs / 1000} seconds.`
         : `Cannot reach the receiver: ${messageOf(cause)}`;
-      return { error, retryAfterMs: 0 };
+      return { status: null, error, retryAfterMs: 0 };
     }
   }
 
@@ -71,20 +74,22 @@ export class Receiver {
     let bytes = 0;
     return response.on("data", ({ length }: Buffer) => {
       bytes += length;
-      if (bytes > MOST_REPLY_BYTES) request.destroy();
+      if (bytes > MAX_REPLY_BYTES) request.destroy();
     });
   }
 
   /** Signed here because the standardwebhooks package hashes in JavaScript, which is far slower. */
   private headersOf({ pending: { id }, body }: Message): http.OutgoingHttpHeaders {
     const timestamp = Math.floor(Date.now() / 1000);
-    const hmac = createHmac("sha256", this.key).update(`${id}.${timestamp}.`).update(body);
+    const signatures = this.keys.map((key) =>
+      createHmac("sha256", key).update(`${id}.${timestamp}.`).update(body).digest("base64"),
+    );
     return {
       "content-type": "application/json",
       "user-agent": `Freshstock/${VERSION}`,
       "webhook-id": id,
       "webhook-timestamp": timestamp,
-      "webhook-signature": `v1,${hmac.digest("base64")}`,
+      "webhook-signature": signatures.map((signature) => `v1,${signature}`).join(" "),
     };
   }
 }

@@ -1,9 +1,10 @@
 import type { Logger } from "pino";
+import { encodeCursor } from "../availability/cursor.js";
 import type { ChangeFilter } from "../availability/filter.js";
 import { messageOf } from "../errors.js";
 import { pause } from "../loops.js";
 import type { Queryable } from "../store/connection/lanes.js";
-import { type Setback, WebhookLease } from "../store/webhooks/lease.js";
+import { type FailedAttempt, WebhookLease } from "../store/webhooks/lease.js";
 import { isGap, type Message } from "./message.js";
 import { Outbox } from "./outbox.js";
 import { type Failure, Receiver } from "./receiver.js";
@@ -11,7 +12,8 @@ import { type Failure, Receiver } from "./receiver.js";
 export interface Webhook {
   name: string;
   url: URL;
-  secret: string;
+  secrets: string[];
+  maxMessageBytes: number;
   filter: ChangeFilter;
 }
 
@@ -31,6 +33,11 @@ export const TIMES = {
 };
 export type WebhookTimes = typeof TIMES;
 
+const GONE = 410;
+const TOO_LARGE = 413;
+/** The share by which a wait may be shortened at random, so that retries do not fall into step. */
+const JITTER = 0.25;
+
 /**
  * Delivers one webhook whenever this replica can take its lease. A failure gives the lease up until
  * the retry is due, so a retry starts from the database alone, just as it does after a crash.
@@ -46,7 +53,7 @@ export class Sender {
     private readonly times: WebhookTimes,
     private readonly log: Logger,
   ) {
-    this.receiver = new Receiver(webhook.url, webhook.secret, times.timeoutMs);
+    this.receiver = new Receiver(webhook.url, webhook.secrets, times.timeoutMs);
   }
 
   async run(signal: AbortSignal): Promise<void> {
@@ -57,13 +64,13 @@ export class Sender {
     let lease: WebhookLease | null = null;
     let failing = false;
     while (!signal.aborted) {
-      let setback: Setback | null = null;
+      let failed: FailedAttempt | null = null;
       try {
-        lease = await WebhookLease.take(this.database, this.webhook.name, leaseMs, lease);
+        lease = await WebhookLease.take(this.database, this.webhook, leaseMs, lease);
         try {
-          if (lease) setback = await this.deliver(lease, signal);
+          if (lease) failed = await this.deliver(lease, signal);
         } finally {
-          await lease?.release(setback);
+          await lease?.release(failed);
         }
         failing = false;
       } catch (error) {
@@ -71,13 +78,13 @@ export class Sender {
           this.log.warn({ cause: messageOf(error) }, "Cannot run a webhook: will retry");
         failing = true;
       }
-      await pause(setback?.waitMs ?? standbyMs, signal);
+      await pause(failed?.waitMs ?? standbyMs, signal);
     }
     this.receiver.close();
   }
 
   /** Goes on until a request fails, the lease is lost or the service stops. */
-  private async deliver(lease: WebhookLease, signal: AbortSignal): Promise<Setback | null> {
+  private async deliver(lease: WebhookLease, signal: AbortSignal): Promise<FailedAttempt | null> {
     const outbox = new Outbox(this.database, this.webhook, lease);
     while (!signal.aborted) {
       const next = await outbox.next();
@@ -86,30 +93,66 @@ export class Sender {
       if (next === "caught up") await pause(this.times.pollMs, signal);
       if (typeof next === "string") continue;
 
-      const failure = await this.receiver.send(next);
+      let message = next;
+      let failure = await this.send(message);
+      if (failure?.status === TOO_LARGE && next.pending.positions.length > 1) {
+        await outbox.halve(next);
+        this.log.warn(
+          { maxMessageBytes: lease.maxMessageBytes },
+          "A webhook's receiver answered 413: its messages are now smaller",
+        );
+        continue;
+      }
+      if (failure?.status === TOO_LARGE && !isGap(next.pending)) {
+        // One change cannot be split. It is passed over only if the receiver takes notice of that.
+        if (!(await lease.save()) || signal.aborted) break;
+        message = outbox.gapFor(next);
+        failure = await this.send(message);
+        // The notice is tiny, so the receiver refuses everything, and has shown no limit to keep.
+        if (failure?.status === TOO_LARGE) await lease.limitMessageBytes(null);
+      }
       if (failure) return signal.aborted ? null : this.onFailure(failure, lease.failures);
-      this.onDelivery(next, lease.failures);
-      lease.markDelivered(next.pending);
+      this.onDelivery(message, message !== next, lease.failures);
+      lease.markDelivered(message.pending);
     }
     return null;
   }
 
-  private onDelivery({ pending }: Message, failures: number): void {
-    this.counts.delivered++;
+  private async send(message: Message): Promise<Failure | null> {
+    const failure = await this.receiver.send(message);
+    this.counts[failure ? "failed" : "delivered"]++;
+    return failure;
+  }
+
+  private onDelivery({ pending }: Message, wasTooLarge: boolean, failures: number): void {
     if (failures > 0) this.log.info({ failures }, "A webhook is delivering again");
     if (!isGap(pending)) return;
     this.counts.gaps++;
-    this.log.error("A webhook fell behind the change log: its receiver was told of the gap");
+    const cause = wasTooLarge
+      ? "A webhook's change was refused as too large"
+      : "A webhook fell behind the change log";
+    this.log.error(
+      { resumesAfter: encodeCursor(pending.end) },
+      `${cause}: its receiver was told of the gap`,
+    );
   }
 
-  private onFailure({ error, retryAfterMs }: Failure, earlierFailures: number): Setback {
+  private onFailure(
+    { status, error, retryAfterMs }: Failure,
+    earlierFailures: number,
+  ): FailedAttempt {
+    if (status === GONE) {
+      const stopped = `${error} Delivery has stopped until the URL changes or the service restarts.`;
+      this.log.error({ cause: stopped }, "A webhook has stopped");
+      return { error: stopped, waitMs: 0, isGone: true };
+    }
     const { firstRetryMs, longestRetryMs, longestRetryAfterMs } = this.times;
+    const backoffMs = Math.min(firstRetryMs * 2 ** earlierFailures, longestRetryMs);
     const waitMs = Math.max(
-      Math.min(firstRetryMs * 2 ** earlierFailures, longestRetryMs),
+      Math.round(backoffMs * (1 - JITTER * Math.random())),
       Math.min(retryAfterMs, longestRetryAfterMs),
     );
-    this.counts.failed++;
     this.log.warn({ cause: error, retryInSeconds: waitMs / 1000 }, "A webhook failed: will retry");
-    return { error, waitMs };
+    return { error, waitMs, isGone: false };
   }
 }

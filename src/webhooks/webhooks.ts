@@ -5,7 +5,7 @@ import { type Running, runInBackground } from "../loops.js";
 import type { WebhookOptions } from "../settings/config/webhooks.js";
 import { Lane } from "../store/connection/lanes.js";
 import type { Store } from "../store/store.js";
-import { addWebhooks } from "../store/webhooks/lease.js";
+import { registerWebhooks } from "../store/webhooks/lease.js";
 import { readWebhookProgress, type WebhookProgress } from "../store/webhooks/read-status.js";
 import { Sender, TIMES } from "./sender.js";
 
@@ -22,15 +22,20 @@ export class Webhooks {
     // They all share one background connection, which leaves the other to the live feed.
     const lane = new Lane(store.background, 1, LONGEST_WAIT_MS);
     this.names = webhooks.map(({ name }) => name);
-    this.senders = webhooks.map(({ name, url, secret, filter, times }) => {
-      const webhook = { name, url, secret, filter: readChangeFilter(filter) };
-      return new Sender(webhook, lane, { ...TIMES, ...times }, log.child({ webhook: name }));
+    this.senders = webhooks.map(({ filter, times, ...target }) => {
+      const webhook = { ...target, filter: readChangeFilter(filter) };
+      return new Sender(
+        webhook,
+        lane,
+        { ...TIMES, ...times },
+        log.child({ webhook: webhook.name }),
+      );
     });
   }
 
   /** Call it before any event is taken, so that a new webhook misses none. */
   async register(): Promise<void> {
-    if (this.names.length > 0) await addWebhooks(this.store.background, this.names);
+    if (this.names.length > 0) await registerWebhooks(this.store.background, this.names);
   }
 
   start(): Running[] {

@@ -248,6 +248,7 @@ webhooks:
   some:
     url: http://127.0.0.1:9000/in
     secretEnv: SECRET
+    maxMessageBytes: 250000
     productIds: [0042]
     shipNodes: [" DC1 "]
     scope: NODE
@@ -256,11 +257,18 @@ webhooks:
     quantityChanged: False
 `);
     expect(webhooks).toEqual([
-      { name: "all", url: new URL("https://crm.example/hooks"), secret: SECRET, filter: {} },
+      {
+        name: "all",
+        url: new URL("https://crm.example/hooks"),
+        secrets: [SECRET],
+        maxMessageBytes: 20_000,
+        filter: {},
+      },
       {
         name: "some",
         url: new URL("http://127.0.0.1:9000/in"),
-        secret: SECRET,
+        secrets: [SECRET],
+        maxMessageBytes: 250_000,
         filter: {
           productIds: ["0042"],
           shipNodes: ["DC1"],
@@ -275,7 +283,11 @@ webhooks:
 
   test.each([24, 32, 64])("a secret of %d bytes can sign", (bytes) => {
     const environment = { SECRET: `${secretOf(bytes)}\n` };
-    const [{ secret }] = read(webhook(TARGET), { environment }).webhooks;
+    const [
+      {
+        secrets: [secret],
+      },
+    ] = read(webhook(TARGET), { environment }).webhooks;
     expect(secret).toBe(secretOf(bytes));
     expect(new Webhook(secret).sign("id", new Date(), "{}")).toMatch(/^v1,/);
   });
@@ -285,6 +297,8 @@ webhooks:
     ["url: crm.example, secretEnv: SECRET", "url must be an http:// or https:// URL"],
     ["url: https://crm.example", "secretEnv must be set"],
     ["url: https://crm.example, secretEnv: OTHER", "secretEnv names OTHER, which is not set"],
+    [`${TARGET}, maxMessageBytes: 20`, "maxMessageBytes must be a whole number from 1000 to"],
+    [`${TARGET}, maxMessageBytes: 20kB`, "maxMessageBytes must be a whole number"],
     [`${TARGET}, tenantId: A`, "tenantId is not a known key"],
     [`${TARGET}, filter: { tenant: A }`, "filter.tenant is not a known key"],
     [`${TARGET}, transitions: [RESTOCK]`, "transitions[0] must be one of FIRST_IN_STOCK"],
@@ -296,14 +310,17 @@ webhooks:
     expect(refusal(webhook(keys))).toContain(`: webhooks.mail.${problem}`);
   });
 
-  test.each([SECRET.slice(6), secretOf(23), secretOf(65), `${SECRET.slice(0, -2)}!=`])(
-    "bad secret %# is refused, and not printed",
-    (secret) => {
-      const message = refusal(webhook(TARGET), { environment: { SECRET: secret } });
-      expect(message).toContain("secretEnv names SECRET, which must hold whsec_ and then 24 to 64");
-      expect(message).not.toContain(secret.slice(8, 16));
-    },
-  );
+  test.each([
+    SECRET.slice(6),
+    secretOf(23),
+    secretOf(65),
+    `${SECRET},${secretOf(23)}`,
+    `${SECRET.slice(0, -2)}!=`,
+  ])("bad secret %# is refused, and not printed", (secret) => {
+    const message = refusal(webhook(TARGET), { environment: { SECRET: secret } });
+    expect(message).toContain("secretEnv names SECRET, which must hold whsec_ and then 24 to 64");
+    expect(message).not.toContain(secret.slice(8, 16));
+  });
 
   test.each([
     "url: ftp://me:hunter2@crm.example\n    secretEnv: SECRET",

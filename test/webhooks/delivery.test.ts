@@ -34,6 +34,7 @@ describeBoth("webhooks", (newDatabase) => {
       NAMES.map((name) => [name, { url: receivers[name].url, productIds: [name] }]),
     );
     webhooks.restock.transitions = ["BACK_IN_STOCK"];
+    webhooks.large.maxMessageBytes = 2 ** 20;
     webhooks.changed.quantityChanged = true;
     webhooks.full = { url: receivers.full.url, filter: { tenantId: "mill" } };
     webhooks.twin = { url: receivers.twin.url, filter: { tenantId: "mill" } };
@@ -70,22 +71,26 @@ describeBoth("webhooks", (newDatabase) => {
     expect((await receivers.twin.received(1))[0].id).not.toBe(id);
   });
 
-  test("changes come once, in order and 100 at a time, on one connection", async () => {
+  test("changes come once, in order and in messages of up to 20 kB, on one connection", async () => {
     const { many } = receivers;
     await service.ingest(countingEvents("many", 650));
     await expect.poll(many.quantities).toEqual(range(650, 1));
     await caughtUp(service, "many");
-    const sizes = many.requests.map(({ data }) => data.changes.length);
-    expect(sizes).toEqual([100, 100, 100, 100, 100, 100, 50]);
+    const sizes = many.requests.map(({ body }) => Buffer.byteLength(body));
+    expect(Math.max(...sizes)).toBeLessThanOrEqual(20_000);
+    expect(sizes.reduce((sum, size) => sum + size) / sizes.length).toBeGreaterThan(17_000);
     expect(many.connections).toBe(1);
-    expect([await count("deliveries", "many"), await count("failures", "many")]).toEqual([7, 0]);
+    expect([await count("deliveries", "many"), await count("failures", "many")]).toEqual([
+      sizes.length,
+      0,
+    ]);
     expect(await webhookStatus(service, "many")).toMatchObject({
       lastDeliveredAt: expect.any(String),
       lastError: null,
     });
   });
 
-  test("a body stays within about 1 MiB", async () => {
+  test("maxMessageBytes raises the size of a body", async () => {
     const itemAttributes = { text: "é".repeat(30_000) };
     // These take far more room in a body than in the log.
     const futureAvailability = range(300).map(() => ({ availableQuantity: 1 }));
@@ -97,7 +102,7 @@ describeBoth("webhooks", (newDatabase) => {
       ...receivers.large.requests.map(({ body }) => Buffer.byteLength(body)),
     );
     expect(largest).toBeGreaterThan(0.8 * 2 ** 20);
-    expect(largest).toBeLessThan(2 ** 20 + 200);
+    expect(largest).toBeLessThanOrEqual(2 ** 20);
   });
 
   test("a filter narrows the changes, and the cursor passes those it leaves out", async () => {
@@ -125,7 +130,7 @@ describeBoth("webhooks", (newDatabase) => {
     });
   });
 
-  test("a 500 is retried unchanged, after growing waits, while the log grows", async () => {
+  test("a 500 is retried unchanged, after growing waits with jitter, while the log grows", async () => {
     const refused = receivers.refused.refuse();
     await service.ingest(countingEvents("refused", 2));
     await refused.received(1);
@@ -149,7 +154,10 @@ describeBoth("webhooks", (newDatabase) => {
     const waits = service.logged.flatMap((line) =>
       line.webhook === "refused" ? (line.retryInSeconds ?? []) : [],
     );
-    expect(waits.slice(0, 5)).toEqual([0.02, 0.04, 0.08, 0.16, 0.16]);
+    const shares = [0.02, 0.04, 0.08, 0.16, 0.16].map((backoff, n) => waits[n] / backoff);
+    expect(Math.min(...shares)).toBeGreaterThan(0.74);
+    expect(Math.min(...shares)).toBeLessThan(1);
+    expect(Math.max(...shares)).toBeLessThanOrEqual(1);
   });
 
   test("a receiver that is down catches up, and its credentials are shown nowhere", async () => {
@@ -214,7 +222,7 @@ describeBoth("webhooks", (newDatabase) => {
     const { endless } = receivers;
     const replies = ["x", "x".repeat(100_000)];
     endless.answer = (response) => response.writeHead(200).write(replies.shift());
-    await service.ingest(countingEvents("endless", 101));
+    await service.ingest(countingEvents("endless", 25));
     await caughtUp(service, "endless");
     await expect
       .poll(() => endless.requests.map(({ response }) => response.closed))

@@ -17,7 +17,7 @@ const start = (database, webhooks, times = {}) =>
 const sent = ({ id, body }) => ({ id, body });
 
 describeBoth("a webhook's cursor", (newDatabase) => {
-  test("after SIGKILL before the save, the same message comes, even with a new filter", async () => {
+  test("after SIGKILL before the save, the same message comes, even with a wider filter", async () => {
     const [database, receiver] = [await newDatabase(), (await startReceiver()).hang()];
     const { url } = receiver;
     const killed = await spawnServiceWithTimes(
@@ -34,12 +34,59 @@ describeBoth("a webhook's cursor", (newDatabase) => {
     await killed.kill();
 
     receiver.accept();
-    const webhooks = { hook: { url, productIds: ["PAN"] }, added: { url } };
+    const webhooks = { hook: { url, productIds: ["MUG", "PAN"] }, added: { url } };
     const service = await start(database, webhooks);
     await caughtUp(service, "hook");
     expect(sent(receiver.requests[1])).toEqual(sent(first));
     // The webhook that was added starts at the head, and so has sent nothing.
-    expect(receiver.quantities()).toEqual([1, 2, 3, 50]);
+    expect(receiver.quantities()).toEqual([1, 2, 3, 4, 50]);
+  });
+
+  test("a pending message loses the changes that an edited filter leaves out", async () => {
+    const database = await newDatabase();
+    const [some, none] = [(await startReceiver()).refuse(), (await startReceiver()).refuse()];
+    const before = await start(database, { some: { url: some.url }, none: { url: none.url } });
+    await before.ingest(countingEvents("MUG", 2), countingEvents("PAN", 1, 7));
+    await Promise.all([some.received(2), none.received(2)]);
+    await before.stop();
+
+    const refused = some.accept().requests.splice(0);
+    none.requests.length = 0;
+    const service = await start(database, {
+      some: { url: some.url, productIds: ["PAN"] },
+      none: { url: none.url, productIds: ["CUP"] },
+    });
+    await Promise.all([caughtUp(service, "some"), caughtUp(service, "none")]);
+    expect(some.quantities()).toEqual([7]);
+    expect(some.requests[0].id).not.toBe(refused[0].id);
+    expect(none.requests).toEqual([]);
+    expect((await webhookStatus(service, "none")).lastError).toBeNull();
+  });
+
+  test("a large message that an earlier release saved comes in parts, under new ids", async () => {
+    const [database, receiver] = [await newDatabase(), await startReceiver()];
+    const before = await startService(database);
+    const [position, token] = (await before.headCursor()).split("-");
+    await before.ingest(countingEvents("MUG", 80));
+    const head = await before.headCursor();
+    const pending = {
+      id: `msg_${head}_0123456789abcdef`,
+      timestamp: new Date().toISOString(),
+      positions: range(80, 1),
+      end: { position: 80, token: head.split("-")[1] },
+    };
+    await before.sql(
+      "INSERT INTO webhook (name, position, token, pending, failures) VALUES ('hook', $1, $2, $3, 9)",
+      Number(position),
+      token ?? "",
+      JSON.stringify(pending),
+    );
+    await before.stop();
+
+    await caughtUp(await start(database, { hook: { url: receiver.url } }), "hook");
+    expect(receiver.quantities()).toEqual(range(80, 1));
+    expect(receiver.requests.map(({ id }) => id)).not.toContain(pending.id);
+    expect(Math.max(...receiver.requests.map(({ body }) => body.length))).toBeLessThan(20_001);
   });
 
   test("once it has expired, a gap comes first, and a quiet filter has none", async () => {

@@ -37,7 +37,7 @@ export class WebhookStatus {
 
   @Field(() => String, {
     nullable: true,
-    description: "Why its last request failed. Null once a delivery succeeds.",
+    description: "Why its last request failed, or why it has stopped. Null once it works again.",
   })
   lastError!: string | null;
 }

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import type { Transition } from "../../availability/change.js";
 import { type Qualifier, SCOPES, type Scope } from "../../availability/key.js";
+import { MiB } from "../../limits.js";
 import type { WebhookTimes } from "../../webhooks/sender.js";
 import type { Environment } from "../environment.js";
 import { httpUrl } from "../values.js";
@@ -10,6 +11,7 @@ import {
   id,
   listOf,
   named,
+  number,
   oneOf,
   qualifier,
   section,
@@ -20,8 +22,9 @@ export interface WebhookOptions {
   name: string;
   /** It may hold credentials, in its user part or its query: never print it whole. */
   url: URL;
-  /** With its `whsec_` prefix. */
-  secret: string;
+  /** Each signs every message. They have their `whsec_` prefix. */
+  secrets: string[];
+  maxMessageBytes: number;
   filter: WebhookFilter;
   /** For tests: no setting reaches them. */
   times?: Partial<WebhookTimes>;
@@ -43,6 +46,14 @@ const TRANSITIONS: Transition[] = ["FIRST_IN_STOCK", "BACK_IN_STOCK", "OUT_OF_ST
 /** The sizes of key that the Standard Webhooks specification allows. */
 const SECRET_BYTES = { least: 24, most: 64 };
 const SECRET_PREFIX = "whsec_";
+
+/** The specification advises payloads of under 20 kB. */
+const MESSAGE_BYTES = { default: 20_000, min: 1_000, max: MiB };
+
+const messageBytes = number(
+  `a whole number from ${MESSAGE_BYTES.min} to ${MESSAGE_BYTES.max}`,
+  (bytes) => Number.isInteger(bytes) && bytes >= MESSAGE_BYTES.min && bytes <= MESSAGE_BYTES.max,
+);
 
 const filterFields = {
   productIds: listOf(id).optional(),
@@ -68,7 +79,8 @@ export function webhooksSchema(environment: Environment): z.ZodType<WebhookOptio
       .pipe(httpUrl)
       .transform((url) => new URL(url))
       .refine(hasDecodableCredentials, { error: "must write a % in its user or password as %25" }),
-    secretEnv: secretIn(environment),
+    secretEnv: secretsIn(environment),
+    maxMessageBytes: messageBytes.default(MESSAGE_BYTES.default),
     ...filterFields,
   })
     .refine(({ scope, shipNodes }) => !(scope === "NETWORK" && shipNodes), {
@@ -80,10 +92,11 @@ export function webhooksSchema(environment: Environment): z.ZodType<WebhookOptio
       error: "can match nothing, since scope is NODE",
     });
   return named(webhook).transform((sections) =>
-    [...sections].map(([name, { url, secretEnv: secret, ...filter }]) => ({
+    [...sections].map(([name, { url, secretEnv: secrets, maxMessageBytes, ...filter }]) => ({
       name,
       url,
-      secret,
+      secrets,
+      maxMessageBytes,
       filter,
     })),
   );
@@ -98,23 +111,29 @@ function hasDecodableCredentials({ username, password }: URL): boolean {
   }
 }
 
-/** Turns the name of a variable into the secret that it holds. */
-function secretIn(environment: Environment): z.ZodType<string> {
+/** Turns the name of a variable into the secrets that it holds, with commas between them. */
+function secretsIn(environment: Environment): z.ZodType<string[]> {
   return text
     .regex(/^(?!whsec_)[A-Za-z_]\w*$/, {
       error: "must be the name of an environment variable, which holds the secret",
     })
     .transform((name, context) => {
-      const secret = (Object.hasOwn(environment, name) && environment[name]?.trim()) || "";
-      if (isSecret(secret)) return secret;
+      const list = (Object.hasOwn(environment, name) && environment[name]) || "";
+      const secrets = list
+        .split(",")
+        .map((secret) => secret.trim())
+        .filter(Boolean);
+      if (secrets.length > 0 && secrets.every(isSecret)) return secrets;
       // Anything but a usual name may be a secret, pasted without its prefix.
       const variable = /^(?![\dA-F]{32})[A-Z\d_]+$/.test(name)
         ? `${name}, which`
         : "a variable that";
-      const problem = secret
-        ? `must hold ${SECRET_PREFIX} and then ${SECRET_BYTES.least} to ${SECRET_BYTES.most} ` +
-          `bytes in base64. Make one with: echo "${SECRET_PREFIX}$(openssl rand -base64 32)"`
-        : "is not set";
+      const problem =
+        secrets.length > 0
+          ? `must hold ${SECRET_PREFIX} and then ${SECRET_BYTES.least} to ${SECRET_BYTES.most} ` +
+            "bytes in base64, or several such secrets with commas between them. " +
+            `Make one with: echo "${SECRET_PREFIX}$(openssl rand -base64 32)"`
+          : "is not set";
       context.addIssue(`names ${variable} ${problem}`);
       return z.NEVER;
     });

@@ -1,9 +1,9 @@
-import { randomUUID } from "node:crypto";
+import { hash, randomUUID } from "node:crypto";
 import { type Cursor, sameCursor } from "../../availability/cursor.js";
 import type { Queryable } from "../connection/lanes.js";
 import { NOW, type Sql, sql } from "../sql.js";
 
-/** Enough to build a message again, whatever the filter has become. A storage format, as JSON. */
+/** Enough to build a message again. A storage format, as JSON. */
 export interface PendingMessage {
   id: string;
   timestamp: string;
@@ -14,9 +14,11 @@ export interface PendingMessage {
 }
 
 /** Why an attempt failed, and how long every replica must wait before the next. */
-export interface Setback {
+export interface FailedAttempt {
   error: string;
   waitMs: number;
+  /** Whether no replica may try this URL again, until one of them starts. */
+  isGone: boolean;
 }
 
 interface Row {
@@ -24,11 +26,22 @@ interface Row {
   token: string;
   pending: string | null;
   failures: number;
+  maxMessageBytes: number | null;
 }
 
-/** Starts each webhook that is new at the head of the log. */
-export async function addWebhooks(database: Queryable, names: string[]): Promise<void> {
+interface Target {
+  name: string;
+  url: URL;
+}
+
+/** Starts each new webhook at the head of the log, and forgets the others' 410s and 413s. */
+export async function registerWebhooks(database: Queryable, names: string[]): Promise<void> {
   await database.query(insertAtHead(names));
+  await database.query(sql`
+    UPDATE webhook SET gone_url = NULL, max_message_bytes = NULL
+    WHERE name IN (
+      SELECT name FROM webhook WHERE name = ANY(${names}::text[]) ORDER BY name FOR UPDATE
+    )`);
 }
 
 /** One replica's hold on a webhook. Its fields change in memory, until `save` or `release`. */
@@ -37,31 +50,34 @@ export class WebhookLease {
   pending: PendingMessage | null;
   /** Failed attempts since the last delivery. */
   failures: number;
+  /** The size that the receiver's 413s have brought messages down to. */
+  maxMessageBytes: number | null;
   private hasDelivered = false;
   private savedCursor: Cursor;
   private savedAt = performance.now();
 
-  /** Null while another replica holds it, or a retry is not due. `previous` need not run out. */
+  /** Null while it is held, no retry is due, or the URL is gone. `previous` need not run out. */
   static async take(
     database: Queryable,
-    name: string,
+    target: Target,
     leaseMs: number,
     previous: WebhookLease | null,
   ): Promise<WebhookLease | null> {
+    const { name, url } = target;
     const id = randomUUID();
     // The row is missing after the restore of a backup that is older than the webhook.
     const [row] = await database.query<Row>(sql`
       WITH added AS (${insertAtHead([name])})
       UPDATE webhook SET lease_id = ${id}, leased_until = ${fromNow(leaseMs)}
-      WHERE name = ${name}
+      WHERE name = ${name} AND gone_url IS DISTINCT FROM ${digestOf(url)}
         AND (leased_until IS NULL OR leased_until <= ${NOW} OR lease_id = ${previous?.id ?? null})
-      RETURNING position, token, pending, failures`);
-    return row ? new WebhookLease(database, name, id, leaseMs, row) : null;
+      RETURNING position, token, pending, failures, max_message_bytes AS "maxMessageBytes"`);
+    return row ? new WebhookLease(database, target, id, leaseMs, row) : null;
   }
 
   private constructor(
     private readonly database: Queryable,
-    private readonly name: string,
+    private readonly target: Target,
     private readonly id: string,
     private readonly leaseMs: number,
     row: Row,
@@ -70,6 +86,7 @@ export class WebhookLease {
     this.savedCursor = this.cursor;
     this.pending = row.pending === null ? null : JSON.parse(row.pending);
     this.failures = row.failures;
+    this.maxMessageBytes = row.maxMessageBytes;
   }
 
   markDelivered({ end }: PendingMessage): void {
@@ -77,6 +94,14 @@ export class WebhookLease {
     this.pending = null;
     this.failures = 0;
     this.hasDelivered = true;
+  }
+
+  /** Written apart from `save`, which would otherwise undo another replica's start. */
+  async limitMessageBytes(bytes: number | null): Promise<void> {
+    await this.database.query(sql`
+      UPDATE webhook SET max_message_bytes = ${bytes}
+      WHERE name = ${this.target.name} AND lease_id = ${this.id}`);
+    this.maxMessageBytes = bytes;
   }
 
   /** Saves what has changed, and renews the lease. False where the lease is lost. */
@@ -87,29 +112,40 @@ export class WebhookLease {
   }
 
   /** Saves what has changed, and lets any replica go on from there. */
-  async release(setback: Setback | null): Promise<void> {
-    if (setback) this.failures++;
-    await this.update(null, setback?.waitMs ?? 0, setback?.error ?? null);
+  async release(failed: FailedAttempt | null): Promise<void> {
+    if (failed) this.failures++;
+    await this.update(null, failed?.waitMs ?? 0, failed);
   }
 
   /** The cursor is compared too, since a restore can bring back this lease with an older one. */
-  private async update(id: string | null, forMs: number, error: string | null): Promise<boolean> {
-    const { cursor, pending, savedCursor, hasDelivered } = this;
-    const rows = await this.database.query(sql`
+  private async update(
+    id: string | null,
+    forMs: number,
+    failed: FailedAttempt | null,
+  ): Promise<boolean> {
+    const { cursor, pending, savedCursor, hasDelivered, failures, target } = this;
+    const [row] = await this.database.query<Pick<Row, "maxMessageBytes">>(sql`
       UPDATE webhook SET position = ${cursor.position}, token = ${cursor.token},
         pending = ${pending && JSON.stringify(pending)},
-        lease_id = ${id}, leased_until = ${fromNow(forMs)}, failures = ${this.failures},
-        last_error = coalesce(${error}, CASE WHEN NOT ${hasDelivered} THEN last_error END),
+        lease_id = ${id}, leased_until = ${fromNow(forMs)}, failures = ${failures},
+        last_error = coalesce(${failed?.error ?? null}, CASE WHEN ${failures > 0} THEN last_error END),
+        gone_url = coalesce(${failed?.isGone ? digestOf(target.url) : null}, gone_url),
         last_delivered_at = CASE WHEN ${hasDelivered} THEN ${NOW} ELSE last_delivered_at END
-      WHERE name = ${this.name} AND lease_id = ${this.id}
+      WHERE name = ${target.name} AND lease_id = ${this.id}
         AND position = ${savedCursor.position} AND token = ${savedCursor.token}
-      RETURNING true AS saved`);
-    if (rows.length === 0) return false;
+      RETURNING max_message_bytes AS "maxMessageBytes"`);
+    if (!row) return false;
+    this.maxMessageBytes = row.maxMessageBytes;
     this.savedCursor = cursor;
     this.savedAt = performance.now();
     this.hasDelivered = false;
     return true;
   }
+}
+
+/** A URL's path and query may hold a token, and its password could be guessed from a digest. */
+function digestOf({ origin, pathname, search }: URL): string {
+  return hash("sha256", origin + pathname + search, "base64url");
 }
 
 function insertAtHead(names: string[]): Sql {
