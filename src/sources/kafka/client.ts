@@ -7,7 +7,8 @@ import kafkajs, {
 } from "kafkajs";
 import pTimeout from "p-timeout";
 import type { Logger } from "pino";
-import { repairKafkajs } from "./repairs.js";
+import { pause } from "../../loops.js";
+import { repairKafkajs, whyUnreadable } from "./repairs.js";
 import { KafkaSockets, type TlsOptions } from "./sockets.js";
 
 export interface KafkaOptions {
@@ -30,6 +31,8 @@ interface KafkaTimes {
   requestMs: number;
   /** The longest that a stop waits to leave the group. */
   leaveMs: number;
+  /** How long a partition rests before its unreadable batch is fetched again. */
+  blockedMs: number;
 }
 
 /** Messages of one partition, in order. */
@@ -37,6 +40,8 @@ export interface KafkaBatch {
   topic: string;
   partition: number;
   messages: KafkaMessage[];
+  /** Why what follows these messages cannot be read. The partition then goes no further. */
+  unreadable: string | null;
 }
 
 export interface KafkaMessage {
@@ -54,6 +59,7 @@ const TIMES: KafkaTimes = {
   heartbeatMs: 2_000,
   requestMs: 15_000,
   leaveMs: 5_000,
+  blockedMs: 30_000,
 };
 /** Their batches share transactions. */
 const PARTITIONS_AT_ONCE = 8;
@@ -64,7 +70,7 @@ repairKafkajs();
 /** One stay in the consumer group. Resolves after `signal` aborts, and rejects on a failure. */
 export async function consumeGroup(
   options: KafkaOptions,
-  { handle, onJoin }: { handle: BatchHandler; onJoin(): void },
+  { handle, onJoin }: { handle: BatchHandler; onJoin(assigned: Record<string, number[]>): void },
   log: Logger,
   signal: AbortSignal,
 ): Promise<void> {
@@ -87,7 +93,7 @@ export async function consumeGroup(
   consumer.on("consumer.group_join", ({ payload }) =>
     log.info({ partitions: payload.memberAssignment }, "Joined the Kafka consumer group"),
   );
-  consumer.on("consumer.group_join", onJoin);
+  consumer.on("consumer.group_join", ({ payload }) => onJoin(payload.memberAssignment));
   const start = async (): Promise<void> => {
     await consumer.connect();
     await consumer.subscribe({ topics: options.topics, fromBeginning: true });
@@ -150,20 +156,25 @@ function forwardLog({ log: { message, error, topic, partition } }: LogEntry, log
 async function deliver(
   payload: EachBatchPayload,
   handle: BatchHandler,
-  { heartbeatMs }: KafkaTimes,
+  { heartbeatMs, blockedMs }: KafkaTimes,
   ending: AbortSignal,
 ): Promise<void> {
   const { topic, partition } = payload.batch;
-  const messages = payload.batch.messages.map(({ offset, value, headers }) => ({
+  const unreadable = whyUnreadable(payload.batch.messages.at(-1));
+  const records = payload.batch.messages.slice(0, unreadable ? -1 : undefined);
+  const messages = records.map(({ offset, value, headers }) => ({
     offset,
     value,
     header: (name: string) => [headers?.[name]].flat().at(-1)?.toString(),
   }));
   await withHeartbeats(payload, heartbeatMs, ending, (signal) =>
-    handle({ topic, partition, messages }, signal),
+    handle({ topic, partition, messages, unreadable }, signal),
   );
   const last = messages.at(-1);
   if (last) payload.resolveOffset(last.offset);
+  if (!unreadable) return;
+  const resume = payload.pause();
+  void pause(blockedMs, ending).then(resume);
 }
 
 /** Keeps the partition while `work` waits for the database, and aborts it on a rebalance. */

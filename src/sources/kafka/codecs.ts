@@ -1,10 +1,10 @@
 import { promisify } from "node:util";
 import { gunzip } from "node:zlib";
 import { Decompress } from "fzstd";
-import lz4 from "lz4js";
 import snappy from "snappyjs";
 import { hasCode } from "../../errors.js";
 import { MiB } from "../../limits.js";
+import { expandLz4Frame, readLz4Frames } from "./lz4.js";
 
 /** The most that one compressed batch may expand to. It is also the largest window that zstd picks. */
 export const EXPANDED_BATCH_BYTES = 128 * MiB;
@@ -12,7 +12,6 @@ export const EXPANDED_BATCH_BYTES = 128 * MiB;
 /** Java producers wrap snappy blocks in this framing. librdkafka sends one bare block. */
 const XERIAL_MAGIC = Buffer.from("\x82SNAPPY\0", "latin1");
 const XERIAL_HEADER_BYTES = 16;
-const LZ4_BLOCK_CHECKSUMS = 0x10;
 
 export function decompressGzip(bytes: Buffer): Promise<Buffer> {
   return promisify(gunzip)(bytes, { maxOutputLength: EXPANDED_BATCH_BYTES }).catch((error) => {
@@ -37,13 +36,10 @@ export function decompressSnappy(bytes: Buffer): Buffer {
 }
 
 export function decompressLz4(bytes: Buffer): Buffer {
-  // lz4js would misread such a frame without a word.
-  if (bytes.readUInt8(4) & LZ4_BLOCK_CHECKSUMS) {
-    throw new Error("The codec lz4 with block checksums is not supported.");
-  }
-  // Its published type has no result.
-  if (Number(lz4.decompressBound(bytes)) > EXPANDED_BATCH_BYTES) throw tooLarge();
-  return asBuffer(lz4.decompress(bytes));
+  const frames = readLz4Frames(bytes);
+  const maxBytes = frames.reduce((sum, frame) => sum + frame.maxBytes, 0);
+  if (maxBytes > EXPANDED_BATCH_BYTES) throw tooLarge();
+  return Buffer.concat(frames.map(expandLz4Frame));
 }
 
 export function decompressZstd(bytes: Buffer): Buffer {

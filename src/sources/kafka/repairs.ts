@@ -17,6 +17,7 @@ interface KafkaRecord {
   value?: Buffer | null;
   isControlRecord: boolean;
   batchContext: object;
+  unreadable?: string;
 }
 
 /** One partition's bytes in a fetch, and how far they have been decoded. */
@@ -28,13 +29,28 @@ interface Fetched {
 /** Once a partition's batches in one fetch have expanded to this, the rest wait for the next fetch. */
 const EXPANDED_FETCH_BYTES = 16 * MiB;
 
+/** Past every offset, so that kafkajs never drops a record that has it. */
+const LAST_OFFSET = String(2n ** 63n - 1n);
+
 const require = createRequire(import.meta.url);
 
 /** Adds what kafkajs 2.2.4 lacks. It reaches into that version's files, so the version is pinned. */
 export function repairKafkajs(): void {
   addCodecs();
   stopIdleTimer();
+  wrapMessageSetDecoder();
   wrapBatchDecoder();
+}
+
+/** Why a batch cannot be read, where `record` is the one that stands for it. */
+export function whyUnreadable(record: object | undefined): string | null {
+  return (record as KafkaRecord | undefined)?.unreadable ?? null;
+}
+
+/** An error in a decoder would fail the whole fetch, with every other partition in it. */
+function unreadableRecord(offset: bigint, error: unknown): KafkaRecord {
+  const unreadable = `Cannot read the batch at offset ${offset}: ${messageOf(error)}`;
+  return { offset: LAST_OFFSET, isControlRecord: false, batchContext: {}, unreadable };
 }
 
 function addCodecs(): void {
@@ -58,6 +74,19 @@ function stopIdleTimer(): void {
   };
 }
 
+/** The format of before Kafka 0.11, which an old topic may still hold. */
+function wrapMessageSetDecoder(): void {
+  const path = require.resolve("kafkajs/src/protocol/messageSet/decoder.js");
+  const decode: (fetched: Fetched, size?: number) => Promise<KafkaRecord[]> = require(path);
+  (require.cache[path] as NodeJS.Module).exports = (
+    fetched: Fetched,
+    size?: number,
+  ): Promise<KafkaRecord[]> =>
+    decode(fetched, size).catch((error) => [
+      unreadableRecord(fetched.buffer.readBigInt64BE(), error),
+    ]);
+}
+
 /** kafkajs loads the decoder's caller at its first fetch, which then gets this one. */
 function wrapBatchDecoder(): void {
   const path = require.resolve("kafkajs/src/protocol/recordBatch/v0/decoder.js");
@@ -67,18 +96,22 @@ function wrapBatchDecoder(): void {
 
   (require.cache[path] as NodeJS.Module).exports = async (
     fetched: Fetched,
-  ): Promise<RecordBatch> => {
+  ): Promise<Pick<RecordBatch, "records">> => {
     const before = expanded.get(fetched) ?? 0;
     // kafkajs takes this for the broker's own cut at the end of a fetch.
     if (before >= EXPANDED_FETCH_BYTES) throw new KafkaJSPartialMessageError("The fetch is full.");
     const offset = fetched.buffer.readBigInt64BE(fetched.offset);
-    const batch = await decode(fetched).catch((error) => {
+    try {
+      const batch = await decode(fetched);
+      expanded.set(fetched, before + bytesIn(batch));
+      markEnd(batch);
+      return batch;
+    } catch (error) {
       if (error instanceof KafkaJSPartialMessageError) throw error;
-      throw new Error(`Cannot read the batch at offset ${offset}: ${messageOf(error)}`);
-    });
-    expanded.set(fetched, before + bytesIn(batch));
-    markEnd(batch);
-    return batch;
+      // Nothing may follow it, or the partition's offset would move past it.
+      fetched.offset = fetched.buffer.length;
+      return { records: [unreadableRecord(offset, error)] };
+    }
   };
 }
 

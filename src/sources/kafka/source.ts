@@ -13,6 +13,7 @@ import {
   type KafkaMessage,
   type KafkaOptions,
 } from "./client.js";
+import { TopicHealth } from "./topic-health.js";
 
 interface KafkaEvent extends RawEvent {
   origin: string;
@@ -39,17 +40,27 @@ async function keepConsuming(
   signal: AbortSignal,
 ): Promise<void> {
   const { log, activity } = context;
-  const recordHealth = (error: unknown): void => {
-    for (const topic of options.topics) activity.recordHealth(sourceName(topic), error);
+  const health = new TopicHealth(
+    options.topics,
+    (topic, error) => activity.recordHealth(sourceName(topic), error),
+    log,
+  );
+  const handle: BatchHandler = (batch, signal) => {
+    health.onRead(batch.topic, batch.partition, batch.unreadable);
+    return ingestBatch(context, batch, signal);
   };
-  const handle: BatchHandler = (batch, signal) => ingestBatch(context, batch, signal);
   let failures = 0;
   while (!signal.aborted) {
     const started = performance.now();
     try {
-      await consumeGroup(options, { handle, onJoin: () => recordHealth(null) }, log, signal);
+      await consumeGroup(
+        options,
+        { handle, onJoin: (assigned) => health.onJoin(assigned) },
+        log,
+        signal,
+      );
     } catch (error) {
-      recordHealth(error);
+      health.onFailure(error);
       if (performance.now() - started > HEALTHY_MS) failures = 0;
       log.warn(
         { topics: options.topics, cause: messageOf(error) },

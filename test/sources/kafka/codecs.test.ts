@@ -9,8 +9,9 @@ import {
   decompressZstd,
   EXPANDED_BATCH_BYTES,
 } from "../../../src/sources/kafka/codecs.js";
-import { repairKafkajs } from "../../../src/sources/kafka/repairs.js";
+import { repairKafkajs, whyUnreadable } from "../../../src/sources/kafka/repairs.js";
 
+const protocol = (path) => createRequire(import.meta.url)(`kafkajs/src/protocol/${path}`);
 const BLOCK_BYTES = 128 * 1024;
 
 /** A zstd frame with a window of 2^windowLog bytes, whose blocks each repeat one byte. */
@@ -24,6 +25,31 @@ test("zstd is read across blocks and frames, and not where it is cut short", () 
   const frames = Buffer.concat([zstdOfRuns(2), zstdOfRuns(1)]);
   expect(decompressZstd(frames).equals(Buffer.alloc(3 * BLOCK_BYTES, "a"))).toBe(true);
   expect(() => decompressZstd(frames.subarray(0, -2))).toThrow("unexpected EOF");
+});
+
+const STOCK_LIST =
+  "line 0 of the stock list\nline 1 of the stock list\nline 2 of the stock list\n".repeat(1_000);
+/** What the lz4 program, version 1.9.4, makes of STOCK_LIST with these options. */
+const LZ4_FRAMES = {
+  "-BX -B4 --no-frame-crc":
+    "BCJNGHBArTEBAADxCmxpbmUgMCBvZiB0aGUgc3RvY2sgbGlzdAoZAB8xGQAFHzIZAAUPSwD/////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////mFAgb2YgdF74hS5WAAAA/wpoZSBzdG9jayBsaXN0CmxpbmUgMCBvZiB0GQAAHzEZAAUfMhkABQ9LAP///////////////////////////////////////////////6ZQbGlzdAqE+jymAAAAAA==",
+  "-BX -B4 -BD --content-size":
+    "BCJNGFxA+CQBAAAAAADPMQEAAPEKbGluZSAwIG9mIHRoZSBzdG9jayBsaXN0ChkAHzEZAAUfMhkABQ9LAP////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////////+YUCBvZiB0XviFLjIAAAAP9f8AD8P/////////////////////////////////////////////////8VBsaXN0Ct28W74AAAAAxAlzKg==",
+};
+
+test.each(Object.entries(LZ4_FRAMES))("lz4 %s is read, unless damaged or cut", (_, base64) => {
+  const frame = Buffer.from(base64, "base64");
+  expect(String(decompressLz4(frame))).toBe(STOCK_LIST);
+  expect(String(decompressLz4(Buffer.concat([frame, frame])))).toBe(STOCK_LIST.repeat(2));
+  expect(() => decompressLz4(frame.subarray(0, -5))).toThrow("cut short");
+  frame.write("7", frame.indexOf("0 of"));
+  expect(() => decompressLz4(frame)).toThrow("damaged");
+});
+
+test("an lz4 block that is stored as it is has its checksums verified too", () => {
+  const frame = Buffer.from("BCJNGHRAvQMAAIBhYmP/U9EyAAAAAP9T0TI=", "base64");
+  expect(String(decompressLz4(frame))).toBe("abc");
+  expect(() => decompressLz4(frame.fill(0, frame.length - 4))).toThrow("damaged");
 });
 
 const gzipMembers = () => Array(129).fill(gzipSync(Buffer.alloc(EXPANDED_BATCH_BYTES / 128)));
@@ -44,13 +70,33 @@ test.each([
   await expect(async () => void (await decompress())).rejects.toThrow(`${EXPANDED_BATCH_BYTES}`);
 });
 
+test("a damaged message set in the old format fails no fetch", async () => {
+  repairKafkajs();
+  const [Decoder, Encoder] = [protocol("decoder"), protocol("encoder")];
+  const message = protocol("message/v1")({ compression: 1, value: "no gzip" }).buffer;
+  const set = new Encoder().writeInt64(7).writeBytes(message).buffer;
+  const fetched = new Decoder(new Encoder().writeBytes(set).buffer);
+  const messages = await protocol("requests/fetch/v4/decodeMessages")(fetched);
+  expect(messages.map(whyUnreadable)).toEqual([expect.stringContaining("at offset 7")]);
+});
+
 test("the batches of one fetch are expanded only until it is full", async () => {
   repairKafkajs();
-  const protocol = (path) => createRequire(import.meta.url)(`kafkajs/src/protocol/${path}`);
   const [Decoder, Encoder] = [protocol("decoder"), protocol("encoder")];
   const records = [protocol("recordBatch/record/v0")({ value: Buffer.alloc(9 * 1024 * 1024) })];
   const { buffer } = await protocol("recordBatch/v0").RecordBatch({ compression: 1, records });
   const fetched = new Encoder().writeBytes(Buffer.concat([buffer, buffer, buffer])).buffer;
   const messages = await protocol("requests/fetch/v4/decodeMessages")(new Decoder(fetched));
   expect(messages.length).toBe(2);
+});
+
+test("a fetch gives the batches before an unreadable one, and none after it", async () => {
+  repairKafkajs();
+  const [Decoder, Encoder] = [protocol("decoder"), protocol("encoder")];
+  const records = [protocol("recordBatch/record/v0")({ value: "event" })];
+  const { buffer } = await protocol("recordBatch/v0").RecordBatch({ compression: 1, records });
+  const damaged = Buffer.from(buffer).fill(0, buffer.length - 8);
+  const fetched = new Encoder().writeBytes(Buffer.concat([buffer, damaged, buffer])).buffer;
+  const messages = await protocol("requests/fetch/v4/decodeMessages")(new Decoder(fetched));
+  expect(messages.map(whyUnreadable)).toEqual([null, expect.stringContaining("Cannot read")]);
 });

@@ -1,5 +1,6 @@
 import { gzipSync } from "node:zlib";
 import kafkajs from "kafkajs";
+import xxh32 from "lz4js/xxh32.js";
 import snappy from "snappyjs";
 import { beforeAll, describe, expect, test } from "vitest";
 import { LIMITS } from "../../../src/limits.js";
@@ -187,14 +188,34 @@ describe.skipIf(!process.env.TEST_KCAT)("Kafka", () => {
     });
   });
 
-  test("a batch that fails to decompress is named, and not committed", async () => {
-    const { topic, env, committed } = await setUp();
-    const service = await startService(env);
-    const lz4WithBlockChecksums = Buffer.from("04224d187040ad00000000", "hex");
-    compressWith(CompressionTypes.LZ4, () => lz4WithBlockChecksums);
-    await cluster.send(topic, [{ value: lines("A", 1) }], CompressionTypes.LZ4);
-    await expect.poll(() => causes(service)).toMatch(/at offset 0: .*lz4 with block checksums/);
-    expect(await committed()).toEqual([-1, -1, -1, -1]);
+  test("a batch that cannot be read blocks only its own partition, and is never skipped", async () => {
+    const { topic, front, env, committed } = await setUp();
+    compressWith(CompressionTypes.LZ4, lz4WithBlockChecksums);
+    for (const id of ["BEFORE", "DAMAGED", "AFTER"]) {
+      await cluster.send(topic, [{ value: lines(id, 1) }], CompressionTypes.LZ4);
+    }
+    front.onFetched = (reply) => {
+      if (reply.includes("DAMAGED")) reply.write("X", reply.indexOf("DAMAGED"));
+    };
+    const service = await startService(env, Date.now, { blockedMs: 200 });
+    const lastError = async () =>
+      (await service.query("{ status { sources { name lastError } } }")).sources.find(
+        ({ name }) => name === `kafka:${topic}`,
+      ).lastError;
+    const blocked =
+      "Partition 0 is blocked. Cannot read the batch at offset 1: The lz4 frame is damaged.";
+    await expect.poll(lastError).toBe(blocked);
+    for (const n of [1, 2]) {
+      cluster.produce(topic, n, lines(`P${n}`, 1));
+      await expect.poll(() => service.quantity(`P${n}`)).toBe(1);
+    }
+    await expect.poll(committed).toEqual([1, 1, 1, -1]);
+    expect([await service.quantity("AFTER"), await lastError()]).toEqual([undefined, blocked]);
+    expect([entries(service, "A Kafka partition").length, causes(service)]).toEqual([1, ""]);
+
+    front.onFetched = () => {};
+    await expect.poll(committed).toEqual([3, 1, 1, -1]);
+    expect([await service.quantity("DAMAGED"), await lastError()]).toEqual([1, null]);
   });
 
   test("after a kill before the offset commit, the redelivery changes nothing", async () => {
@@ -358,6 +379,18 @@ function compressWith(type, compress) {
   const original = CompressionCodecs[type];
   CompressionCodecs[type] = () => ({ ...original(), compress });
   defer(() => Object.assign(CompressionCodecs, { [type]: original }));
+}
+
+/** A frame of one block, which is stored as it is and followed by its checksum. */
+function lz4WithBlockChecksums({ buffer }) {
+  const littleEndian = (value) => int32(value).reverse();
+  return Buffer.concat([
+    Buffer.from("04224d187040ad", "hex"),
+    littleEndian(2 ** 31 + buffer.length),
+    buffer,
+    littleEndian(xxh32.hash(0, buffer, 0, buffer.length)),
+    littleEndian(0),
+  ]);
 }
 
 /** snappy-java's stream: a magic, two version numbers, then blocks of 32 KiB after their lengths. */
