@@ -2,14 +2,17 @@ import { decodeJson, type RawEvent } from "../events/raw-event.js";
 import { isKeptWhole } from "../events/reasons.js";
 import { withoutConfluentPrefix } from "../events/wrappers.js";
 import type { Database } from "../store/connection/database.js";
-import { deleteDeadLetters, findDeadLetters } from "../store/sources/dead-letters.js";
+import { deleteDeadLetters, findDeadLetters, updateReason } from "../store/sources/dead-letters.js";
 import type { Ingestor } from "./ingestor.js";
 import { type EventResult, type Report, toReport } from "./report.js";
 
 /** A body may be 1 MiB, so this many are well within the write queue's bound. */
 const LETTERS_AT_ONCE = 25;
 
-/** Sends dead letters through the write path again, and removes those that are no longer INVALID. */
+/**
+ * Sends dead letters through the write path again. It removes those that are no longer INVALID, and
+ * gives the others their reason of today.
+ */
 export async function replayDeadLetters(
   database: Database,
   ingestor: Ingestor,
@@ -37,6 +40,13 @@ export async function replayDeadLetters(
     const report = await ingestor.ingest({ source: "replay", events, bytes });
     const mended = step.filter((_, index) => report.results[index]?.outcome !== "INVALID");
     await deleteDeadLetters(database, mended);
+    for (const { id, reason: before } of letters) {
+      const index = step.indexOf(id);
+      const { outcome, reason } = report.results[index] as EventResult;
+      // A body that is no JSON keeps its first reason, which knew more, such as that it was cut.
+      if (outcome !== "INVALID" || events[index]?.problem) continue;
+      if (reason && reason !== before) await updateReason(database, id, reason);
+    }
     results.push(...report.results);
   }
   return toReport(results);

@@ -39,6 +39,29 @@ describeBoth("dead letters and status", (newDatabase) => {
     });
   });
 
+  test("a replay that fails for a new reason gives the letter that reason", async () => {
+    let now = Date.parse(at(0));
+    const service = await startService(
+      { ...(await newDatabase()), DEAD_LETTER_RETENTION_DAYS: "36500" },
+      () => now,
+    );
+    const twoFaults = nodeEvent("A", 1000, "so the file is read no further");
+    const large = nodeEvent("A", 1, 1, { itemAttributes: "x".repeat(2 ** 20) });
+    await service.post("/events", `${jsonLines([twoFaults, large])}{oops}\n`);
+    const list = async () =>
+      (await service.query("{ deadLetters { items { id reason cause replayable } } }")).items;
+    const [early, ...others] = await list();
+    expect(early.cause).toContain("computeTs");
+
+    now = Date.parse(at(1000));
+    const ids = [early, ...others].map(({ id }) => id);
+    const [{ reason }] = (await service.query(REPLAY, { ids })).results;
+    const cause =
+      'data.currentAvailability.availableQuantity must be a number such as 2.5 or "2.5"';
+    expect(await list()).toEqual([{ id: early.id, reason, cause, replayable: true }, ...others]);
+    expect(others.map(({ replayable }) => replayable)).toEqual([false, true]);
+  });
+
   test("a discarded letter stays away when its file grows, but a new fault is kept", async () => {
     const service = await startService(await newDatabase());
     const reads = () => service.logged.filter(({ msg }) => msg === "Ingested a file").length;

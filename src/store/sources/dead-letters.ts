@@ -129,6 +129,11 @@ export function classifyDeadLetters(database: Database): Promise<boolean> {
   });
 }
 
+export async function updateReason(database: Database, id: bigint, reason: string): Promise<void> {
+  const data = { reason: printable(reason), cause: causeOf(printable(reason)) };
+  await database.use((prisma) => prisma.deadLetter.updateMany({ where: { id }, data }));
+}
+
 export async function deleteDeadLetters(database: Database, ids: bigint[]): Promise<number> {
   const where = { id: { in: ids } };
   return (await database.use((prisma) => prisma.deadLetter.deleteMany({ where }))).count;
