@@ -1,8 +1,9 @@
 import { beforeAll, expect, test } from "vitest";
 import { OUTCOMES } from "../../src/availability/outcomes.js";
 import { ERROR_CODES } from "../../src/errors.js";
+import { startShop } from "../storefront/shop.js";
 import { describePostgres, embeddedDatabase, postgresDatabase } from "../support/databases.js";
-import { nodeEvent } from "../support/events.js";
+import { at, nodeEvent } from "../support/events.js";
 import { startProxy } from "../support/proxy.js";
 import { startService } from "../support/service.js";
 
@@ -80,6 +81,28 @@ test("a source that sends only stale events is not idle, but its last acceptance
   expect(await ages()).toEqual([0, 2]);
   await service.ingest(nodeEvent("MUG", 3, 1));
   expect(await ages()).toEqual([0, 0]);
+});
+
+test("a retirement is no event, and so has no acceptance lag", async () => {
+  const observed = () => service.metric("freshstock_acceptance_lag_seconds_count");
+  const before = await observed();
+  await service.ingest(nodeEvent("OLD", 1, 1));
+  const { count } = await service.query(`mutation { retireAvailability(
+    computedBefore: "${at(9)}", productIds: ["OLD"], dryRun: false) { count } }`);
+  expect([count, await observed()]).toEqual([1, before + 1]);
+});
+
+test("subscribers are those of both APIs, without the storefront's own follower", async () => {
+  const shop = await startShop({ web: {} });
+  const subscribers = () => shop.metric("freshstock_subscribers");
+  for (const id of ["A", "B", "C"]) shop.on("web").watch([id]);
+  const { feed, storefront } = shop.app.services;
+  await expect
+    .poll(() => [storefront.live.stats.subscriptions, feed.stats.liveQueues])
+    .toEqual([3, 1]);
+  expect(await subscribers()).toBe(3);
+  await shop.subscribeLive();
+  expect(await subscribers()).toBe(4);
 });
 
 describePostgres("while the database is away", () => {

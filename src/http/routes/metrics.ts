@@ -49,7 +49,9 @@ export function addServiceMetrics(
       },
     });
   const { feed, ingestor } = services;
-  gauge("freshstock_subscribers", "Open subscriptions.", () => feed.stats.subscribers);
+  gauge("freshstock_subscribers", "Open subscriptions, the storefront's included.", () =>
+    countSubscriptions(services),
+  );
   gauge("freshstock_sockets", "Open WebSockets.", openSockets);
   gauge(
     "freshstock_write_queue_events",
@@ -74,6 +76,13 @@ export function addServiceMetrics(
   });
 }
 
+/** While the storefront has subscriptions, it follows the feed as one subscriber of its own. */
+function countSubscriptions({ feed, storefront }: Services): number {
+  const { subscriptions } = storefront.live.stats;
+  const followers = subscriptions > 0 ? 1 : 0;
+  return Math.max(0, feed.stats.subscribers - followers) + subscriptions;
+}
+
 function watchWrites(registry: Registry, { ingestor, activity }: Services): void {
   const events = new Counter({
     name: "freshstock_events_total",
@@ -89,7 +98,7 @@ function watchWrites(registry: Registry, { ingestor, activity }: Services): void
   });
   const lag = new Histogram({
     name: "freshstock_acceptance_lag_seconds",
-    help: "Time from an update's computeTs to its acceptance.",
+    help: "Time from an event's computeTs to its acceptance.",
     buckets: [0.1, 0.5, 1, 2, 5, 15, 60, 300, 900, 3_600, 86_400],
     registers: [registry],
   });
@@ -108,6 +117,8 @@ function watchWrites(registry: Registry, { ingestor, activity }: Services): void
     commits.observe(seconds);
     const now = Date.now();
     for (const { record } of appended?.changes ?? []) {
+      // A retirement's computeTs is a cut-off that an operator chose.
+      if (record.retired) continue;
       lag.observe(Math.max(0, now - Date.parse(record.computeTs)) / 1000);
     }
   });
