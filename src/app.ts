@@ -67,7 +67,7 @@ export async function startApp(settings: Settings, log: Logger, now = Date.now):
     await storefront.live.close();
     await feed.close();
     // Only a status: not worth failing a stop for.
-    await activity.save().catch(() => {});
+    await activity.close().catch(() => {});
     await store.close();
   };
   const server = await webhooks

@@ -1,25 +1,30 @@
+import { randomUUID } from "node:crypto";
 import { messageOf, printable } from "../errors.js";
 import type { Database } from "../store/connection/database.js";
+import { readSourceFailures, saveSourceFailures } from "../store/sources/source-failures.js";
 import {
-  listSources,
+  listSourceTimes,
   type SourceStatus,
   type SourceTimes,
-  saveSourceError,
   saveSourceTimes,
 } from "../store/sources/source-times.js";
 import type { Report } from "./report.js";
 
 /** The sources that need no settings. */
 const API_SOURCES = ["mutation", "webhook", "replay"];
-const LONGEST_ERROR = 500;
+const MAX_ERROR_LENGTH = 500;
+/** How long a replica's errors outlive it. Each save renews them. */
+const FAILURE_LIFETIME_MS = 15_000;
 
 /** Remembers when each source delivered or failed. Saved apart from the events, to keep their commit short. */
 export class SourceActivity {
   /** Every source that can deliver here. One that is no longer configured is not listed. */
   readonly names: string[];
   private readonly unsaved = new Map<string, SourceTimes>();
-  private readonly errors = new Map<string, string | null>();
-  private readonly savedErrors = new Map<string, string | null>();
+  private readonly replica = randomUUID();
+  /** The sources that are failing on this replica. */
+  private readonly errors = new Map<string, string>();
+  private mayHaveSavedErrors = false;
 
   constructor(
     private readonly database: Database,
@@ -42,10 +47,8 @@ export class SourceActivity {
 
   /** `error` is null once the source works again. */
   recordHealth(name: string, error: unknown): void {
-    this.errors.set(
-      name,
-      error === null ? null : printable(messageOf(error).slice(0, LONGEST_ERROR)),
-    );
+    if (error === null) this.errors.delete(name);
+    else this.errors.set(name, printable(messageOf(error).slice(0, MAX_ERROR_LENGTH)));
   }
 
   async save(): Promise<void> {
@@ -53,16 +56,24 @@ export class SourceActivity {
       await saveSourceTimes(this.database, times);
       if (this.unsaved.get(times.name) === times) this.unsaved.delete(times.name);
     }
-    for (const [name, error] of this.errors) {
-      if (this.savedErrors.get(name) === error) continue;
-      await saveSourceError(this.database, name, error);
-      this.savedErrors.set(name, error);
-    }
+    const errors = new Map(this.errors);
+    if (errors.size > 0) this.mayHaveSavedErrors = true;
+    if (!this.mayHaveSavedErrors) return;
+    await saveSourceFailures(this.database, this.replica, errors, FAILURE_LIFETIME_MS);
+    this.mayHaveSavedErrors = errors.size > 0;
   }
 
-  /** Over all replicas, each as of its last save. */
+  /** The last save. A replica that has stopped fails no source. */
+  close(): Promise<void> {
+    this.errors.clear();
+    return this.save();
+  }
+
+  /** Over all replicas, each as of its last save. A source fails while it does on any of them. */
   async list(): Promise<SourceStatus[]> {
     await this.save();
-    return listSources(this.database, this.names);
+    const sources = await listSourceTimes(this.database, this.names);
+    const errors = await readSourceFailures(this.database);
+    return sources.map((times) => ({ ...times, lastError: errors.get(times.name) ?? null }));
   }
 }

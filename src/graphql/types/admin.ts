@@ -17,7 +17,7 @@ export class SourceStatus {
 
   @Field(() => String, {
     nullable: true,
-    description: "Why it last failed, such as a bucket's 403. Null once it works again.",
+    description: "Why it fails, such as a bucket's 403. Null while it works on every replica.",
   })
   lastError!: string | null;
 }
@@ -71,7 +71,9 @@ export class DeadLetter {
   })
   origin!: string;
 
-  @Field(() => String, { description: "Why it was INVALID when it arrived." })
+  @Field(() => String, {
+    description: "Why it was INVALID when it arrived, or at its latest replay.",
+  })
   reason!: string;
 
   @Field(() => String, {

@@ -19,18 +19,12 @@ export function saveSourceTimes(database: Database, times: SourceTimes): Promise
   });
 }
 
-export async function saveSourceError(
-  database: Database,
-  name: string,
-  lastError: string | null,
-): Promise<void> {
-  await database.use((prisma) =>
-    prisma.source.upsert({ where: { name }, create: { name, lastError }, update: { lastError } }),
-  );
-}
-
-export function listSources(database: Database, names: string[]): Promise<SourceStatus[]> {
+export function listSourceTimes(database: Database, names: string[]): Promise<SourceTimes[]> {
   return database.use((prisma) =>
-    prisma.source.findMany({ where: { name: { in: names } }, orderBy: { name: "asc" } }),
+    prisma.source.findMany({
+      where: { name: { in: names } },
+      omit: { lastError: true },
+      orderBy: { name: "asc" },
+    }),
   );
 }
