@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { buffer } from "node:stream/consumers";
 import { setTimeout } from "node:timers/promises";
-import Papa from "papaparse";
+import { parse } from "csv-parse/sync";
 import { beforeAll, expect, test } from "vitest";
 import { defer } from "../support/cleanup.js";
 import { describeBoth, embeddedDatabase } from "../support/databases.js";
@@ -122,8 +122,8 @@ test("NDJSON is snapshot events, and a bound key exports its own tenant", async 
 
 test("CSV has a row for each record, in which ids stay text and numbers stay numbers", async () => {
   const { stdout } = await run("--format", "csv");
-  const { data: rows, errors } = Papa.parse(stdout, { header: true, skipEmptyLines: true });
-  expect([rows.length, errors]).toEqual([BULK + 210, []]);
+  const rows = parse(stdout, { columns: true, bom: true });
+  expect(rows).toHaveLength(BULK + 210);
   const negative = rows.filter(({ availableQuantity }) => availableQuantity === "-2.5");
   expect(negative.map(({ productId }) => productId).toSorted()).toEqual(
     [...FORMULAS.map((id) => `'${id}`), 'a,"b";=c'].toSorted(),

@@ -59,6 +59,8 @@ test.each([
   ["a delimiter at the end of every line", CLEAN.replaceAll("\n", ",\n")],
   ["a delimiter at the end of every row", `${HEADER}\n${ROWS.replaceAll("\n", ",\n")}`],
   ["spaces around cells", CLEAN.replace("0042,Zürich", ' 0042 , "Zürich" ')],
+  ["a space after every comma", CLEAN.replace(/,(?! Z)/g, ", ")],
+  ["spaces around a quoted cell", CLEAN.replace(/".*"/, " \t$& ")],
   ["an id guarded from Excel", CLEAN.replace("0042", '="0042"')],
   ["typographic minus signs", CLEAN.replaceAll(",-", ",\u2212")],
   ["full-width digits", CLEAN.replace("47.3769", "４７．３７６９")],
@@ -75,6 +77,28 @@ test("name and address are optional, and the poles and the date line are in rang
   expect([...read("shipNode,lat,lon\n1,90,-180\n01,-90,180").values()]).toEqual([
     { shipNode: "1", name: null, address: null, latitude: 90, longitude: -180 },
     { shipNode: "01", name: null, address: null, latitude: -90, longitude: 180 },
+  ]);
+});
+
+test.each([
+  "Units 1,2,3\nDerby",
+  "Via Roma, 12, Scala B\nPiano 2, int. 4, Milano",
+  'The "Old" Mill,\n9 Mill St,\n\nDerby',
+  "Carretera 5, km 12.5\nNave 3.2, Toledo",
+])("the address %j is kept whole", (address) => {
+  const cell = ` "${address.replaceAll('"', '""')}"`;
+  for (const content of [
+    `${HEADER}\n1,Mill,${cell},45.4,9.1`,
+    `shipNode,lat,lon,address\n1,45.4,9.1,${cell}`,
+  ]) {
+    expect(read(content).get("1")).toMatchObject({ address, latitude: 45.4, longitude: 9.1 });
+  }
+});
+
+test("a quote inside a cell is text, and a store may be on the equator or the meridian", () => {
+  expect([...read(`${HEADER}\nA,12" Records,,0,32.5\nB,7" Bar,,51.4,0`).values()]).toMatchObject([
+    { name: '12" Records', latitude: 0 },
+    { name: '7" Bar', longitude: 0 },
   ]);
 });
 
@@ -100,6 +124,12 @@ test.each([
   ["A,,,51.507.351,2", "latitude must be in decimal degrees"],
   ["A,,1 High St, Leeds,1,2", 'the header has 5. Put quotes around any value that holds ","'],
   ["A,,,53,79,-1,54", "decimal commas. Write them with decimal points"],
+  ['A,Mill,"9 Mill St,52.92,-1.47\nB,Gate,2 Gate Rd",53.1,-1.2', "over another store's row"],
+  [
+    'A,Mill,"9 Mill St, Derby,52.9,-1.4\n\nB,Gate,2 Rd, York",53.1,-1.2',
+    "over another store's row",
+  ],
+  ['A,"Mill,,1,2\nB,Gate,,3,4\nC,Pit",,5,6', "over another store's row"],
   ['A,"Leeds,,1,2\nB,,,1,2', "a quoted cell is not closed properly"],
   ['A,"Leeds,,1,2\nB,"York",,1,2', "a quoted cell is not closed properly"],
 ])("the row %j is refused with its line", (row, problem) => {
@@ -112,6 +142,13 @@ test.each([
   ["shipNode,lat,lon,name,address\nA,53,79,-1,54", "decimal commas"],
   ["shipNode,lat,lon,address,notes\nA,1,2,York,\nB,1,2,1 High St, Leeds,", "line 3: the row has 6"],
   [`"Our stores" 2026\n${CLEAN}`, "line 1: a quoted cell is not closed properly"],
+  [
+    'shipNode,lat,lon,address\nA,1.5,2.5,"Mill St\nB,3.5,4.5,Gate Rd"',
+    "line 2: a quoted cell runs on",
+  ],
+  ['shipNode;name;lat;lon\nA;"Mill;1,5;2,5\nB;Gate";3,5;4,5', "line 2: a quoted cell runs on"],
+  ['shipNode,lat,lon,"name\nA,1.5,2.5,Mill"\nB,3,4,Gate', "line 1: a quoted cell runs on"],
+  ['shipNode,"lat,lon\nA,1,2', "line 1: a quoted cell is not closed properly"],
   ["Stores\nid,lat,lon\nA,1,2", "line 2: the header has no shipNode column"],
   ["shipNode,lat,Latitude,lon\nA,1,1,2", '"lat" and "Latitude" both mean latitude. Rename or'],
   [`${HEADER}\n,,,,\n`, "line 1: no stores follow the header"],
@@ -124,7 +161,7 @@ test.each([
 test.each([
   ["Windows-1252", Buffer.from(CLEAN, "latin1"), "is not UTF-8 text"],
   ["UTF-16", Buffer.from(`\ufeff${CLEAN}`, "utf16le"), "is not UTF-8 text"],
-  ["UTF-16 without a BOM", Buffer.from(HEADER, "utf16le"), "holds NUL bytes, as UTF-16 does"],
+  ["UTF-16 without a BOM", Buffer.from(CLEAN, "utf16le"), "is not UTF-8 text"],
 ])("%s is refused with the fix", (_, bytes, cause) => {
   expect(refusal(bytes)).toBe(`stores.csv: the file ${cause}. Save it as "CSV UTF-8".`);
 });

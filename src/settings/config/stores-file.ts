@@ -1,8 +1,8 @@
-import Papa from "papaparse";
 import { idProblem, normaliseId } from "../../availability/key.js";
 import { quote } from "../../errors.js";
 import { MiB } from "../../limits.js";
 import type { PickupLocation } from "../../storefront/channel.js";
+import { forEachRow, type Row, splitLine } from "./csv-rows.js";
 import { fileError, readTextFile } from "./text-file.js";
 
 const MAX_BYTES = 8 * MiB;
@@ -13,6 +13,8 @@ const DELIMITERS = [",", ";", "\t", "|"];
 
 const BAD_QUOTES =
   'a quoted cell is not closed properly. End it with a quote, and write a quote inside it as ""';
+const SWALLOWED_ROW =
+  "a quoted cell runs on over another store's row. Close its quote on the line where the cell ends";
 
 type Column = keyof PickupLocation;
 const REQUIRED: Column[] = ["shipNode", "latitude", "longitude"];
@@ -29,13 +31,6 @@ const COLUMNS = new Map<string, Column>([
   ["name", "name"],
   ["address", "address"],
 ]);
-
-interface Row {
-  /** Where the row starts: a quoted cell can span lines. */
-  line: number;
-  cells: string[];
-  hasBadQuotes: boolean;
-}
 
 interface Header {
   row: Row;
@@ -77,28 +72,6 @@ export function readStoresFile(path: string): Map<string, PickupLocation> {
   return stores;
 }
 
-/** Visits the rows that are not empty. */
-function forEachRow(text: string, config: Papa.ParseConfig, visit: (row: Row) => void): void {
-  let line = 1;
-  let offset = 0;
-  Papa.parse<string[]>(text, {
-    ...config,
-    newline: "\n",
-    step({ data, errors, meta }) {
-      const cells = data.map(cleanCell);
-      const hasBadQuotes = errors.length > 0;
-      if (hasBadQuotes || cells.some(Boolean)) visit({ line, cells, hasBadQuotes });
-      for (; offset < meta.cursor; offset++) if (text[offset] === "\n") line++;
-    },
-  });
-}
-
-/** The parser keeps quotes that follow a space, or the "=" that keeps ="0042" whole in Excel. */
-function cleanCell(cell: string): string {
-  const quoted = /^(?: +|=)"(.*)" *$/.exec(cell)?.[1];
-  return (quoted?.replaceAll('""', '"') ?? cell).trim();
-}
-
 /**
  * The header is the first row that names the required columns, and the delimiter is the one with
  * which it does. Guessing from the rows would be misled by titles and decimal commas.
@@ -109,7 +82,7 @@ function findHeader(path: string, text: string): Header {
   const candidates: Header[] = [];
   const badlyQuoted: number[] = [];
   for (const delimiter of DELIMITERS) {
-    forEachRow(text, { delimiter, preview: HEADER_ROWS }, (row) => {
+    forEachRow(text, { delimiter, maxRows: HEADER_ROWS }, (row) => {
       const columns = row.cells.map((cell) =>
         COLUMNS.get(cell.toLowerCase().replace(/[\s_-]/g, "")),
       );
@@ -132,6 +105,7 @@ function findHeader(path: string, text: string): Header {
 
   const { row, columns } = header;
   if (row.hasBadQuotes) throw fileError(path, BAD_QUOTES, row.line);
+  if (countStoreLines(header, row) > 0) throw fileError(path, SWALLOWED_ROW, row.line);
   const [missing] = missingFrom(header);
   if (missing) throw fileError(path, `the header has no ${missing} column`, row.line);
   const twice = columns.find((column, index) => column && columns.indexOf(column) < index);
@@ -149,9 +123,11 @@ function rowWidth({ columns: { length } }: Header, rows: Row[]): number {
 }
 
 /** Refuses a row whose values may have slipped into the wrong columns. */
-function checkCells({ columns, delimiter }: Header, row: Row, width: number): void {
+function checkCells(header: Header, row: Row, width: number): void {
+  const { columns, delimiter } = header;
   const { cells } = row;
   if (row.hasBadQuotes) throw new BadRow(BAD_QUOTES);
+  if (countStoreLines(header, row) > 1) throw new BadRow(SWALLOWED_ROW);
   const first = Math.min(columns.indexOf("latitude"), columns.indexOf("longitude"));
   const fourCells = cells.slice(first, first + 4);
   if (delimiter === "," && /^-?\d+ \d+ -?\d+ \d+$/.test(fourCells.join(" "))) {
@@ -168,15 +144,35 @@ function checkCells({ columns, delimiter }: Header, row: Row, width: number): vo
   }
 }
 
+/**
+ * How many of the lines of a row that spans several would pass for stores of their own. Two stray
+ * quotes make valid CSV, so only this tells them from an address of several lines.
+ */
+function countStoreLines({ columns, delimiter }: Header, { cells }: Row): number {
+  const lines = cells.join(delimiter).split("\n");
+  if (lines.length === 1) return 0;
+  const coordinates = [columns.indexOf("latitude"), columns.indexOf("longitude")];
+  const isDegrees = (cell = ""): boolean => Math.abs(parseDecimal(cell)) <= 180;
+  return lines.filter((line) => {
+    const parts = splitLine(line, delimiter);
+    if (parts.length === columns.length && coordinates.every((at) => isDegrees(parts[at])))
+      return true;
+    // A delimiter in an address moves them. House numbers have no decimals.
+    const decimals = parts.filter((part) => isDegrees(part) && /[.,]\d/.test(part));
+    return parts.length > Math.max(...coordinates) && decimals.length >= 2;
+  }).length;
+}
+
 function readStore({ columns }: Header, { cells }: Row): PickupLocation {
   const cell = (column: Column): string => cells[columns.indexOf(column)] ?? "";
-  return {
+  const store = {
     shipNode: readShipNode(cell("shipNode")),
     name: cell("name") || null,
     address: cell("address") || null,
     latitude: readDegrees("latitude", cell("latitude"), 90),
     longitude: readDegrees("longitude", cell("longitude"), 180),
   };
+  return store;
 }
 
 function readShipNode(cell: string): string {
@@ -193,13 +189,17 @@ function readShipNode(cell: string): string {
   return shipNode;
 }
 
-/** A comma can only be a decimal one: no coordinate reaches a thousand. */
-function readDegrees(column: Column, cell: string, most: number): number {
+function readDegrees(column: Column, cell: string, max: number): number {
   if (cell === "") throw new BadRow(`${column} is empty`);
-  const decimal = cell.normalize("NFKC").replace(",", ".").replace("\u2212", "-");
-  const degrees = /^[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i.test(decimal) ? Number(decimal) : NaN;
-  if (Math.abs(degrees) <= most) return degrees;
+  const degrees = parseDecimal(cell);
+  if (Math.abs(degrees) <= max) return degrees;
   throw new BadRow(
-    `${column} must be in decimal degrees from -${most} to ${most}, but is ${quote(cell)}`,
+    `${column} must be in decimal degrees from -${max} to ${max}, but is ${quote(cell)}`,
   );
+}
+
+/** NaN for other text. A comma can only be a decimal one: no coordinate reaches a thousand. */
+function parseDecimal(cell: string): number {
+  const decimal = cell.normalize("NFKC").replace(",", ".").replace("\u2212", "-");
+  return /^[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i.test(decimal) ? Number(decimal) : NaN;
 }

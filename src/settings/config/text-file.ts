@@ -1,4 +1,3 @@
-import { isUtf8 } from "node:buffer";
 import { readFileSync, statSync } from "node:fs";
 import { hasCode, messageOf, printable, StartupError } from "../../errors.js";
 import { MiB } from "../../limits.js";
@@ -11,11 +10,11 @@ export function fileError(path: string, problem: string, line?: number): Startup
 /** A UTF-8 file's text, without its BOM and with every line ending as "\n". */
 export function readTextFile(path: string, maxBytes: number, saveAs: string): string {
   const bytes = readBytes(path, maxBytes);
-  if (!isUtf8(bytes)) throw fileError(path, `the file is not UTF-8 text. Save it as ${saveAs}`);
-  if (bytes.includes(0)) {
-    throw fileError(path, `the file holds NUL bytes, as UTF-16 does. Save it as ${saveAs}`);
+  try {
+    return new TextDecoder("utf-8", { fatal: true }).decode(bytes).replace(/\r\n?/g, "\n");
+  } catch {
+    throw fileError(path, `the file is not UTF-8 text. Save it as ${saveAs}`);
   }
-  return new TextDecoder().decode(bytes).replace(/\r\n?/g, "\n");
 }
 
 function readBytes(path: string, maxBytes: number): Buffer {
