@@ -4,8 +4,7 @@ import { Feed } from "./feed/feed.js";
 import { startServer } from "./http/server.js";
 import { Ingestor } from "./ingest/ingestor.js";
 import { SourceActivity } from "./ingest/source-activity.js";
-import { UnicodeWarning } from "./ingest/unicode-warning.js";
-import { startMaintenance } from "./maintenance.js";
+import { convertStoredData, startMaintenance } from "./maintenance.js";
 import type { Services } from "./services.js";
 import type { Settings } from "./settings/settings.js";
 import { openSources } from "./sources/sources.js";
@@ -38,8 +37,6 @@ export async function startApp(settings: Settings, log: Logger, now = Date.now):
   );
   const ingestor = new Ingestor(store, { now, maxClockSkewMs: settings.maxClockSkewMs });
   ingestor.on("committed", (appended) => appended && feed.announce(appended));
-  const unicodeWarning = new UnicodeWarning(log, now);
-  ingestor.on("committed", (appended) => appended && unicodeWarning.check(appended));
   ingestor.on("delivered", (source, report) => activity.record(source, report));
   const records = new RecordReader(lanes);
   const webhooks = new Webhooks(settings.config.webhooks, store, log);
@@ -72,6 +69,7 @@ export async function startApp(settings: Settings, log: Logger, now = Date.now):
   };
   const server = await webhooks
     .register()
+    .then(() => convertStoredData(store, now, log))
     .then(() => startServer(settings.server, services, store.background, log))
     .catch(async (error) => {
       await closeCore();
@@ -82,7 +80,7 @@ export async function startApp(settings: Settings, log: Logger, now = Date.now):
     ...sources.map((source) =>
       source.start({ ingestor, activity, database: store.background, log }),
     ),
-    ...startMaintenance(store, activity, settings.retention, log),
+    ...startMaintenance(store, activity, settings.retention, now, log),
     ...webhooks.start(),
   ];
 

@@ -1,8 +1,11 @@
 import type { Logger } from "pino";
-import { messageOf } from "./errors.js";
+import { messageOf, StartupError } from "./errors.js";
 import type { SourceActivity } from "./ingest/source-activity.js";
 import { pause, type Running, runInBackground } from "./loops.js";
 import { pruneChanges } from "./store/log/prune-changes.js";
+import { composeLoggedIds, composeRecordIds } from "./store/migrations/compose-ids.js";
+import { advance } from "./store/migrations/data-migration.js";
+import { FILL_FIGURES } from "./store/migrations/fill-figures.js";
 import { classifyDeadLetters, pruneDeadLetters } from "./store/sources/dead-letters.js";
 import type { Store } from "./store/store.js";
 
@@ -15,11 +18,33 @@ const MINUTE_MS = 60_000;
 /** Between the steps of a long prune, so that it leaves the database mostly to others. */
 const STEP_GAP_MS = 20;
 
+/** What has to be converted before a replica may answer. */
+export async function convertStoredData(
+  { background }: Store,
+  now: () => number,
+  log: Logger,
+): Promise<void> {
+  const started = performance.now();
+  let isReported = false;
+  try {
+    for (const migration of [composeRecordIds(now), composeLoggedIds(now)]) {
+      while (await advance(background, migration)) {
+        if (isReported || performance.now() - started < 1_000) continue;
+        log.info({ migration: migration.name }, "Migrating the database");
+        isReported = true;
+      }
+    }
+  } catch (error) {
+    throw new StartupError(`Cannot convert the stored ids: ${messageOf(error)}`);
+  }
+}
+
 /** The chores that every replica does in the background. */
 export function startMaintenance(
   store: Store,
   activity: SourceActivity,
   retention: Retention,
+  now: () => number,
   log: Logger,
 ): Running[] {
   /** `step` returns true where it has more to do at once. */
@@ -50,6 +75,8 @@ export function startMaintenance(
       pruneDeadLetters(background, new Date(Date.now() - deadLettersMs)),
     ),
     repeat("classify dead letters", MINUTE_MS, () => classifyDeadLetters(background)),
+    repeat("compose ids", 5_000, () => advance(background, composeLoggedIds(now))),
+    repeat("fill in figures", MINUTE_MS, () => advance(background, FILL_FIGURES)),
     repeat("maintain the database", MINUTE_MS, () => store.maintain()),
   ];
 }

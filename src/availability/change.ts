@@ -1,4 +1,6 @@
 import type { Cursor } from "./cursor.js";
+import type { Figure } from "./figure.js";
+import type { Decision } from "./outcomes.js";
 import type { AvailabilityRecord } from "./record.js";
 
 export type Transition = "FIRST_IN_STOCK" | "BACK_IN_STOCK" | "OUT_OF_STOCK";
@@ -7,6 +9,8 @@ export type Transition = "FIRST_IN_STOCK" | "BACK_IN_STOCK" | "OUT_OF_STOCK";
 export interface FeedItem {
   cursor: Cursor | null;
   record: AvailabilityRecord;
+  /** At the moment of a change's commit. A snapshot's record has none, and goes by the clock. */
+  figure?: Figure;
   previousSellableQuantity: number | null;
   transition: Transition | null;
 }
@@ -14,6 +18,7 @@ export interface FeedItem {
 /** An accepted update, at its place in the log. */
 export interface Change extends FeedItem {
   cursor: Cursor;
+  figure: Figure;
 }
 
 /** The changes that directly follow a cursor, with none left out. */
@@ -22,8 +27,12 @@ export interface LogSegment {
   changes: Change[];
 }
 
-export function transitionOf(previous: number | null, sellable: number): Transition | null {
-  if (previous === null) return sellable > 0 ? "FIRST_IN_STOCK" : null;
-  if (previous > 0) return sellable > 0 ? null : "OUT_OF_STOCK";
-  return sellable > 0 ? "BACK_IN_STOCK" : null;
+/** Stock has turned if it differs from what the log last said, or from what the clock had made of it. */
+export function transitionOf({ figure, previous }: Decision): Transition | null {
+  if (figure === null) return null;
+  const inStock = figure > 0;
+  if (previous === null) return inStock ? "FIRST_IN_STOCK" : null;
+  const differs = (before: Figure): boolean => before !== null && before > 0 !== inStock;
+  if (!differs(previous.loggedQuantity) && !differs(previous.figure)) return null;
+  return inStock ? "BACK_IN_STOCK" : "OUT_OF_STOCK";
 }

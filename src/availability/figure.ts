@@ -8,6 +8,12 @@ import { sellableIn, type Window, type Windows } from "./window.js";
 /** A sellable quantity, or null where it is not known. */
 export type Figure = number | null;
 
+/** The figure from a moment until the next step. */
+export interface FigureStep {
+  from: Moment;
+  quantity: Figure;
+}
+
 export type Span = Pick<Window, "fromTs" | "toTs">;
 
 /** Without a `computeTs`, the windows are read exactly as they were published. */
@@ -31,6 +37,17 @@ export const NEVER: Moment = "2499-12-31";
 export function figureAt(record: Schedule, moment: Moment): Figure {
   const window = windowAt(record, moment);
   return window && sellableIn(window);
+}
+
+/** A record's figure over all time. With `keepExpired`, a window counts until another begins. */
+export function figureSteps(record: Schedule, keepExpired = false): FigureStep[] {
+  const steps: FigureStep[] = [];
+  for (const { from, covering, lastBegun } of windowSteps(record)) {
+    const window = covering ?? (keepExpired ? lastBegun : null);
+    const quantity = window && sellableIn(window);
+    if (quantity !== steps.at(-1)?.quantity) steps.push({ from, quantity });
+  }
+  return steps;
 }
 
 export function windowAt<W extends Span>(record: Schedule<W>, moment: Moment): W | null {

@@ -1,8 +1,7 @@
 import type { Change, Transition } from "./change.js";
+import { figureAt, type Schedule } from "./figure.js";
 import { type Key, QUALIFIERS, type Qualifier, type Scope } from "./key.js";
-import type { AvailabilityRecord } from "./record.js";
-import { type Timestamp, toSortable } from "./timestamp.js";
-import { sellableQuantity } from "./window.js";
+import { type Moment, type Timestamp, toSortable } from "./timestamp.js";
 
 /** The values that a part of the key may have: undefined allows any, and an empty set none. */
 export type Allowed<T = string> = ReadonlySet<T> | undefined;
@@ -14,10 +13,17 @@ export interface Filter extends Partial<Record<Qualifier, string>> {
   deliveryMethods?: Allowed;
 }
 
-export interface RecordFilter extends Filter {
+/** `inStock` and `maxQuantity` match only a known figure, since unknown is not sold out. */
+export interface FigureFilter {
+  at: Moment;
+  known?: boolean;
   inStock?: boolean;
   /** Included. */
   maxQuantity?: number;
+}
+
+export interface RecordFilter extends Filter {
+  figure?: FigureFilter;
   /** Excluded. */
   computedBefore?: Timestamp;
 }
@@ -31,8 +37,8 @@ export interface ChangeFilter extends Filter {
 export const EVERYTHING: Filter = { locations: { NODE: undefined, NETWORK: undefined } };
 
 /** Whether a filter asks about more than a record's key. */
-export function narrowsFigures({ inStock, maxQuantity, computedBefore }: RecordFilter): boolean {
-  return inStock !== undefined || maxQuantity !== undefined || computedBefore !== undefined;
+export function narrowsFigures({ figure, computedBefore }: RecordFilter): boolean {
+  return figure !== undefined || computedBefore !== undefined;
 }
 
 /** Whether a filter asks about more of a key than its product and its location. */
@@ -41,13 +47,18 @@ export function narrowsStock(filter: Filter): boolean {
   return hasQualifier || filter.deliveryMethods !== undefined;
 }
 
-export function matchesRecord(filter: RecordFilter, record: AvailabilityRecord): boolean {
-  const { inStock, maxQuantity, computedBefore } = filter;
+export function matchesFigures(
+  { figure, computedBefore }: RecordFilter,
+  record: Required<Schedule>,
+): boolean {
+  if (computedBefore && toSortable(record.computeTs) >= toSortable(computedBefore)) return false;
+  if (!figure) return true;
+  const { at, known, inStock, maxQuantity } = figure;
+  const quantity = figureAt(record, at);
   return (
-    matchesKey(filter, record.key) &&
-    (inStock === undefined || inStock === sellableQuantity(record) > 0) &&
-    (maxQuantity === undefined || sellableQuantity(record) <= maxQuantity) &&
-    (computedBefore === undefined || toSortable(record.computeTs) < toSortable(computedBefore))
+    (known === undefined || known === (quantity !== null)) &&
+    (inStock === undefined || (quantity !== null && inStock === quantity > 0)) &&
+    (maxQuantity === undefined || (quantity !== null && quantity <= maxQuantity))
   );
 }
 
@@ -62,11 +73,11 @@ export function matchesKey(filter: Filter, key: Key): boolean {
 
 export function matchesChange(filter: ChangeFilter, change: Change): boolean {
   const { transitions, quantityChanged } = filter;
-  const { transition, previousSellableQuantity, record } = change;
+  const { transition, previousSellableQuantity, figure, record } = change;
   return (
     allows(transitions, transition) &&
     (quantityChanged === undefined ||
-      quantityChanged === (previousSellableQuantity !== sellableQuantity(record))) &&
+      quantityChanged === (previousSellableQuantity !== (figure ?? 0))) &&
     matchesKey(filter, record.key)
   );
 }

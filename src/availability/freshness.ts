@@ -46,21 +46,12 @@ export function computeTsOf(rank: Rank): Timestamp {
   return fromSortable(rank.slice(0, SORTABLE_LENGTH));
 }
 
-export function sellableQuantityOf(rank: Rank): number {
-  double.write(rank.slice(SORTABLE_LENGTH, SORTABLE_LENGTH + 16), "hex");
-  return invert(double).readDoubleBE();
-}
-
 const double = Buffer.alloc(8);
 
 /** Doubles from zero up sort as their bytes do, so the inverted bytes sort the other way. */
 function descending(quantity: number): string {
   double.writeDoubleBE(quantity);
-  return invert(double).toString("hex");
-}
-
-function invert(bytes: Buffer): Buffer {
-  bytes.writeInt32BE(~bytes.readInt32BE(0), 0);
-  bytes.writeInt32BE(~bytes.readInt32BE(4), 4);
-  return bytes;
+  double.writeInt32BE(~double.readInt32BE(0), 0);
+  double.writeInt32BE(~double.readInt32BE(4), 4);
+  return double.toString("hex");
 }

@@ -57,7 +57,7 @@ export function withAttributes(candidate: Candidate, itemAttributes: unknown): C
   return { ...candidate, update: { ...candidate.update, itemAttributes } };
 }
 
-/** What one transaction may inherit. The size of its events says nothing of this. */
+/** What one transaction may take from stored records. The size of its events says nothing of this. */
 export const MOST_INHERITED_BYTES = 8 * MiB;
 
 /** A batch would inherit too much, and is to be written in this many parts. */
@@ -65,7 +65,7 @@ export class InheritsTooMuch extends Error {
   readonly parts: number;
 
   constructor(bytes: number) {
-    super(`A batch inherits ${bytes} bytes of itemAttributes.`);
+    super(`A batch inherits ${bytes} bytes from stored records.`);
     this.parts = Math.ceil(bytes / MOST_INHERITED_BYTES) + 1;
   }
 }

@@ -78,12 +78,14 @@ export function parseAvailabilityId(id: string): string | null {
   return wellFormed && availabilityId(encoded) === id ? encoded : null;
 }
 
+/** In Unicode's composed form, so that ids which look alike are one id. */
 export function normaliseId(text: string): string {
-  return text.trim();
+  return text.trim().normalize();
 }
 
 export function normaliseDeliveryMethod(text: string): string {
-  return normaliseId(text).toUpperCase();
+  // Upper case can decompose a letter.
+  return normaliseId(normaliseId(text).toUpperCase());
 }
 
 const UNSTORABLE = /[\p{Cc}\p{Surrogate}]/u;

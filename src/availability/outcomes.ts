@@ -1,7 +1,9 @@
+import { type Figure, type FigureStep, figureSteps, stepsFrom } from "./figure.js";
 import { computeTsOf, isRetirement, judge, type Rank, rankOf, type Verdict } from "./freshness.js";
 import { encodeKey } from "./key.js";
 import type { Update } from "./record.js";
-import { sellableQuantity } from "./window.js";
+import type { Moment } from "./timestamp.js";
+import { publishedQuantity } from "./window.js";
 import { encodeWindows } from "./window-format.js";
 
 export const OUTCOMES = ["ACCEPTED", "STALE", "DUPLICATE", "IGNORED", "INVALID"] as const;
@@ -13,22 +15,38 @@ export interface Candidate {
   encodedKey: string;
   encodedWindows: string;
   rank: Rank;
+  steps: FigureStep[];
+}
+
+/** What a record holds at the moment of a commit. */
+export interface Standing {
+  rank: Rank;
+  /** What its last change said. */
+  loggedQuantity: number;
+  figure: Figure;
 }
 
 export interface Decision {
   candidate: Candidate;
   verdict: Verdict;
-  /** The rank that the candidate was judged against, or null where there was no record. */
-  previous: Rank | null;
+  /** The candidate's, at the moment of the commit. */
+  figure: Figure;
+  /** What the candidate was judged against, or null where there was no record. */
+  previous: Standing | null;
 }
 
 /** By encoded key. Null where there is no record. */
-export type StoredRanks = ReadonlyMap<string, Rank | null>;
+export type Standings = ReadonlyMap<string, Standing | null>;
 
 export function toCandidate(update: Update): Candidate {
   const encodedWindows = encodeWindows(update);
-  const rank = rankOf(update.computeTs, sellableQuantity(update), encodedWindows);
-  return { update, encodedKey: encodeKey(update.key), encodedWindows, rank };
+  const rank = rankOf(update.computeTs, publishedQuantity(update), encodedWindows);
+  const steps = figureSteps(update);
+  return { update, encodedKey: encodeKey(update.key), encodedWindows, rank, steps };
+}
+
+export function figureOf({ steps }: Candidate, now: Moment): Figure {
+  return stepsFrom(steps, now)[0].quantity;
 }
 
 /** The candidate that holds each key once the whole batch has been applied to an empty store. */
@@ -41,22 +59,24 @@ export function winners(candidates: Candidate[]): Candidate[] {
   return [...best.values()];
 }
 
-/** Judges a batch as if its candidates came one at a time, given the ranks stored before it. */
-export function decide(candidates: Candidate[], stored: StoredRanks): Decision[] {
-  const held = new Map<string, Rank>();
+/** Judges a batch as if its candidates came one at a time, given what was stored before it. */
+export function decide(candidates: Candidate[], stored: Standings, now: Moment): Decision[] {
+  const held = new Map<string, Standing>();
   return candidates.map((candidate) => {
-    const previous = held.get(candidate.encodedKey) ?? stored.get(candidate.encodedKey) ?? null;
-    const verdict = judge(candidate.rank, previous);
-    if (verdict === "ACCEPTED") held.set(candidate.encodedKey, candidate.rank);
-    return { candidate, verdict, previous };
+    const { encodedKey, rank } = candidate;
+    const previous = held.get(encodedKey) ?? stored.get(encodedKey) ?? null;
+    const verdict = judge(rank, previous?.rank ?? null);
+    const figure = figureOf(candidate, now);
+    if (verdict === "ACCEPTED") held.set(encodedKey, { rank, loggedQuantity: figure ?? 0, figure });
+    return { candidate, verdict, figure, previous };
   });
 }
 
 /** Why a candidate was not accepted, or null where it was. */
 export function reasonFor({ candidate, verdict, previous }: Decision): string | null {
   if (verdict === "ACCEPTED" || previous === null) return null;
-  const stored = computeTsOf(previous);
-  if (isRetirement(previous)) return `the record is retired up to the computeTs ${stored}`;
+  const stored = computeTsOf(previous.rank);
+  if (isRetirement(previous.rank)) return `the record is retired up to the computeTs ${stored}`;
   if (verdict === "DUPLICATE")
     return `the record already holds these figures at computeTs ${stored}`;
   return candidate.update.computeTs === stored

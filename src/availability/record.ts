@@ -12,6 +12,8 @@ export interface Update extends Windows {
   itemAttributes: unknown;
   /** True for a retirement, which no event is. */
   retired?: boolean;
+  /** Set where a stored record is written again, and keeps its time. */
+  acceptedAt?: Timestamp;
 }
 
 /** An update that was accepted. */

@@ -2,6 +2,7 @@
  * A retirement withdraws a record whose figures were computed before some moment. It competes by
  * rank as an event does, so a race between the two ends the same in either order.
  */
+import { figureSteps } from "./figure.js";
 import { isRetirement, retirementRank } from "./freshness.js";
 import { decodeKey } from "./key.js";
 import type { Candidate, Decision } from "./outcomes.js";
@@ -9,6 +10,7 @@ import { microsecondBefore, type Timestamp } from "./timestamp.js";
 import { decodeWindows, RETIRED_WINDOWS } from "./window-format.js";
 
 const WINDOWS = decodeWindows(JSON.parse(RETIRED_WINDOWS));
+const STEPS = figureSteps(WINDOWS);
 
 export function retirementsOf(encodedKeys: string[], computedBefore: Timestamp): Candidate[] {
   const computeTs = microsecondBefore(computedBefore);
@@ -16,6 +18,7 @@ export function retirementsOf(encodedKeys: string[], computedBefore: Timestamp):
   return encodedKeys.map((encodedKey) => ({
     encodedKey,
     rank,
+    steps: STEPS,
     encodedWindows: RETIRED_WINDOWS,
     update: {
       ...WINDOWS,
@@ -32,5 +35,5 @@ export function retirementsOf(encodedKeys: string[], computedBefore: Timestamp):
 
 /** Whether an update only retires a retired record up to a later moment, which is no change. */
 export function onlyRaisesMarker({ candidate, previous }: Decision): boolean {
-  return previous !== null && isRetirement(previous) && isRetirement(candidate.rank);
+  return previous !== null && isRetirement(previous.rank) && isRetirement(candidate.rank);
 }

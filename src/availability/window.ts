@@ -1,4 +1,4 @@
-import { type Timestamp, toSortable } from "./timestamp.js";
+import type { Timestamp } from "./timestamp.js";
 
 /** What is available from `fromTs` until just before `toTs`. A total, never an increment. */
 export interface Window {
@@ -26,18 +26,7 @@ export function sellableIn({ fulfillmentAllowed, availableQuantity }: Window): n
   return fulfillmentAllowed ? Math.max(0, availableQuantity) : 0;
 }
 
-export function sellableQuantity({ currentAvailability }: Windows): number {
+/** What ranks an update. It knows nothing of the clock: figure.ts does. */
+export function publishedQuantity({ currentAvailability }: Windows): number {
   return sellableIn(currentAvailability);
-}
-
-/** The window that covers `time`. SIP's windows may overlap, and then the later one counts. */
-export function windowAt(windows: Windows, time: Timestamp): Window | null {
-  const at = toSortable(time);
-  const start = (window: Window): string => (window.fromTs ? toSortable(window.fromTs) : "");
-  let found: Window | null = null;
-  for (const window of [windows.currentAvailability, ...windows.futureAvailability]) {
-    const covers = start(window) <= at && (!window.toTs || at < toSortable(window.toTs));
-    if (covers && (!found || start(window) >= start(found))) found = window;
-  }
-  return found;
 }

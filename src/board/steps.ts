@@ -1,6 +1,6 @@
 import type { Figure, Windows } from "./api/operations.js";
 import { formatQuantity } from "./format.js";
-import { edgesAfter, sellableAt } from "./windows.js";
+import { edgesOf, sellableAt } from "./windows.js";
 
 /** A quantity that holds from `ms` until the next step. Null where nothing is known. */
 export interface Step {
@@ -15,28 +15,30 @@ const HOUR_MS = 3_600_000;
 export function pastSteps(figures: Figure[], current: Windows | undefined, now: number): Step[] {
   const steps = figures.toReversed().map(figureStep);
   if (current) {
-    const edges = edgesAfter(current, steps.at(-1)?.ms ?? now).filter((ms) => ms <= now);
-    steps.push(...edges.map((ms) => windowStep(current, ms)));
+    const since = steps.at(-1)?.ms ?? now;
+    const edges = edgesOf(current).filter(({ ms }) => ms > since && ms <= now);
+    steps.push(...edges.map(windowStep));
   }
   return closed(steps, now);
 }
 
 /** What is sellable from now on. */
 export function futureSteps(record: Windows, now: number): Step[] {
-  const steps = [now, ...edgesAfter(record, now)].map((ms) => windowStep(record, ms));
+  const edges = edgesOf(record).filter(({ ms }) => ms > now);
+  const steps = [{ ms: now, quantity: sellableAt(record, now) }, ...edges].map(windowStep);
   const last = steps.at(-1)?.ms ?? now;
   return closed(steps, last + ((last - now) / 3 || HOUR_MS));
 }
 
-function figureStep({ sellableQuantity, computeTs, eventId, retired }: Figure): Step {
+function figureStep({ sellableQuantity, known, computeTs, eventId, retired }: Figure): Step {
   const ms = Date.parse(computeTs);
   if (retired) return { ms, quantity: null, caption: `Retired as of ${computeTs}` };
+  if (!known) return { ms, quantity: null, caption: `Unknown at ${computeTs}` };
   const caption = `${formatQuantity(sellableQuantity)} at ${computeTs}`;
   return { ms, quantity: sellableQuantity, caption: eventId ? `${caption}, ${eventId}` : caption };
 }
 
-function windowStep(record: Windows, ms: number): Step {
-  const quantity = sellableAt(record, ms);
+function windowStep({ ms, quantity }: Omit<Step, "caption">): Step {
   if (quantity === null) return { ms, quantity, caption: "No window covers this time" };
   return {
     ms,

@@ -71,10 +71,10 @@ const CSV_WINDOW = "availableQuantity fulfillmentAllowed fromTs toTs";
 const CSV_FIGURES = "sellableQuantity inStock";
 const CSV_ORIGIN = "computeTs eventId eventTime acceptedAt";
 /** Users' feeds rely on this order: a new column goes at the end. */
-const COLUMNS = [KEY, CSV_FIGURES, CSV_WINDOW, CSV_ORIGIN].join(" ").split(/\s+/);
+const COLUMNS = [KEY, CSV_FIGURES, CSV_WINDOW, CSV_ORIGIN, "known"].join(" ").split(/\s+/);
 
 const csv: Format = {
-  selection: `${KEY} ${CSV_FIGURES} ${CSV_ORIGIN} currentAvailability { ${CSV_WINDOW} }`,
+  selection: `${KEY} ${CSV_FIGURES} ${CSV_ORIGIN} known currentAvailability { ${CSV_WINDOW} }`,
   header: stringify([COLUMNS]),
   lines: (records) =>
     stringify(

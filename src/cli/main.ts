@@ -55,8 +55,12 @@ addFilterOptions(
         .choices(["ndjson", "csv"])
         .default("ndjson"),
     )
-    .option("--in-stock", "only records with a sellable quantity above zero")
-    .addOption(new Option("--out-of-stock", "only the others").conflicts("inStock"))
+    .option("--in-stock", "only records with something to sell now")
+    .addOption(
+      new Option("--out-of-stock", "only records that are known to have nothing").conflicts(
+        "inStock",
+      ),
+    )
     .option("--max-quantity <number>", "only records with at most this sellable quantity", once)
     .option("--computed-before <time>", "only records computed before this time", once),
 ).action(async (options) => {

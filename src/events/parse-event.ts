@@ -56,7 +56,8 @@ export function parseEvent(
     if (!isObject(value))
       throw new InvalidEvent(`an event must be an object, but is ${quote(value)}`);
     const event = new Fields(value);
-    eventId = unsetIfInvalid(() => event.id("id"));
+    // It names no record, and its producer looks for it as it was sent.
+    eventId = unsetIfInvalid(() => event.id("id", (id) => id.trim()));
     if (isV1Batch(value)) {
       if (holdsOnlyIgnoredTypes(value.eventbatch)) {
         return { outcome: "IGNORED", eventId, reason: "the eventbatch is not about availability" };

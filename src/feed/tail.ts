@@ -113,7 +113,7 @@ export class Tail {
     if (!now) return;
     const seen = page.rows.findIndex((row) => sameCursor(row.cursor, now));
     if (seen >= 0 || sameCursor(after, now)) {
-      this.route(page.rows.slice(seen + 1).map(decodeFeedRow));
+      this.route(page.rows.slice(seen + 1).map((row) => decodeFeedRow(row)));
     }
   }
 

@@ -4,6 +4,7 @@
  */
 import type { FeedItem } from "../availability/change.js";
 import type { ChangeFilter, Filter } from "../availability/filter.js";
+import type { Moment } from "../availability/timestamp.js";
 import { quote, ServiceError } from "../errors.js";
 import type { RawEvent } from "../events/raw-event.js";
 import type { PaceRead, PushStream } from "../feed/push-stream.js";
@@ -90,8 +91,8 @@ export class Reader {
     return this.#services.records.find({ ...query, filter: this.#narrow(query.filter) });
   }
 
-  nodeTotals(filter: Filter): Promise<NodeSum[]> {
-    return sumNodes(this.#services.lanes.pages, this.#narrow(filter));
+  nodeTotals(filter: Filter, at: Moment): Promise<NodeSum[]> {
+    return sumNodes(this.#services.lanes.pages, this.#narrow(filter), at);
   }
 
   productIds(query: Omit<ProductQuery, "tenantId">, words: string[]): Promise<string[]> {

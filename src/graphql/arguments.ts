@@ -5,7 +5,7 @@ import {
   normaliseId,
   QUALIFIERS,
 } from "../availability/key.js";
-import { type Timestamp, toSortable } from "../availability/timestamp.js";
+import { type Moment, type Timestamp, toSortable } from "../availability/timestamp.js";
 import { quote, ServiceError } from "../errors.js";
 import { checkLimit, LIMITS } from "../limits.js";
 import type {
@@ -38,11 +38,14 @@ export function readFilter(args: KeyFilterArgs): Filter {
   return filter;
 }
 
-export function readRecordFilter(args: AvailabilityArgs): RecordFilter {
+export function readRecordFilter(args: AvailabilityArgs, at: Moment): RecordFilter {
+  const known = args.known ?? undefined;
+  const inStock = args.inStock ?? undefined;
+  const maxQuantity = args.maxQuantity ?? undefined;
+  const byFigure = (known ?? inStock ?? maxQuantity) !== undefined;
   return {
     ...readFilter(args),
-    inStock: args.inStock ?? undefined,
-    maxQuantity: args.maxQuantity ?? undefined,
+    figure: byFigure ? { at, known, inStock, maxQuantity } : undefined,
     computedBefore: args.computedBefore ?? undefined,
   };
 }

@@ -58,7 +58,8 @@ export class DecidedResult implements EventResult {
 
   get storedComputeTs(): Timestamp {
     const { candidate, verdict, previous } = this.decision;
-    return verdict !== "ACCEPTED" && previous ? computeTsOf(previous) : candidate.update.computeTs;
+    if (verdict === "ACCEPTED" || !previous) return candidate.update.computeTs;
+    return computeTsOf(previous.rank);
   }
 
   get reason(): string | null {

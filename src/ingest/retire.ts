@@ -1,5 +1,6 @@
-import { isRetirement, type Rank, sellableQuantityOf } from "../availability/freshness.js";
-import { type Timestamp, timestampAt, toSortable } from "../availability/timestamp.js";
+import { isRetirement } from "../availability/freshness.js";
+import type { Standing } from "../availability/outcomes.js";
+import { momentAt, type Timestamp, timestampAt, toSortable } from "../availability/timestamp.js";
 import { ServiceError } from "../errors.js";
 import type { Services } from "../services.js";
 import { findRetirable, type RetirableQuery } from "../store/records/find-retirable.js";
@@ -25,11 +26,11 @@ export async function retireStep(
 ): Promise<RetireStep> {
   const { computedBefore, dryRun } = request;
   refuseFuture(computedBefore, timestampAt(now()));
-  const { records, resumeAfter } = await findRetirable(lanes.pages, request);
-  if (dryRun) return { ...tally(records.map(({ rank }) => rank)), resumeAfter };
+  const { records, resumeAfter } = await findRetirable(lanes.pages, request, momentAt(now()));
+  if (dryRun) return { ...tally(records.map(({ standing }) => standing)), resumeAfter };
 
   // Counted by what each write replaced, since an event may have come after the read.
-  const replaced: Rank[] = [];
+  const replaced: Standing[] = [];
   for (let start = 0; start < records.length; start += RETIREMENTS_PER_TRANSACTION) {
     const keys = records.slice(start, start + RETIREMENTS_PER_TRANSACTION).map(({ key }) => key);
     for (const { verdict, previous } of await ingestor.retire(keys, computedBefore)) {
@@ -48,9 +49,9 @@ function refuseFuture(computedBefore: Timestamp, now: Timestamp): void {
   );
 }
 
-function tally(ranks: Rank[]): Omit<RetireStep, "resumeAfter"> {
+function tally(standings: Standing[]): Omit<RetireStep, "resumeAfter"> {
   return {
-    count: ranks.filter((rank) => !isRetirement(rank)).length,
-    inStockCount: ranks.filter((rank) => sellableQuantityOf(rank) > 0).length,
+    count: standings.filter(({ rank }) => !isRetirement(rank)).length,
+    inStockCount: standings.filter(({ figure }) => figure).length,
   };
 }

@@ -2,7 +2,7 @@ import type { LogSegment } from "../availability/change.js";
 import { inheritAttributes, inheritingKeys } from "../availability/item-attributes.js";
 import { type Candidate, type Decision, decide, winners } from "../availability/outcomes.js";
 import { onlyRaisesMarker } from "../availability/retirement.js";
-import type { Timestamp } from "../availability/timestamp.js";
+import { type Timestamp, toSortable } from "../availability/timestamp.js";
 import type { Database } from "./connection/database.js";
 import { appendChanges } from "./log/append-changes.js";
 import { rewriteRecords, upsertRecords } from "./records/upsert-records.js";
@@ -32,7 +32,7 @@ export function commitBatch(
 
     const inheriting = inheritingKeys(candidates);
     const before = await upsertRecords(transaction, winners(candidates), inheriting, now);
-    const decisions = decide(candidates, before.ranks);
+    const decisions = decide(candidates, before.standings, toSortable(now));
     const { accepted, replaced } = inheritAttributes(
       decisions.filter(({ verdict }) => verdict === "ACCEPTED"),
       inheriting,

@@ -2,7 +2,8 @@ import type { Allowed, ChangeFilter, Filter, RecordFilter } from "../availabilit
 import { RETIREMENT_SUFFIX } from "../availability/freshness.js";
 import { KEY_PARTS, KEY_SEPARATOR, QUALIFIERS, SCOPES, type Scope } from "../availability/key.js";
 import { toSortable } from "../availability/timestamp.js";
-import { SELLABLE_IN_RECORD } from "./records/record-format.js";
+import { figureCondition } from "./records/figure-columns.js";
+import { CHANGE_QUANTITY } from "./records/record-format.js";
 import { allOf, join, raw, type Sql, sql } from "./sql.js";
 
 /** The encoded keys from `from` until just before `to`. */
@@ -50,15 +51,9 @@ export const NOT_RETIRED = raw(`rank NOT LIKE '%${RETIREMENT_SUFFIX}'`);
 
 /** The conditions on a record besides its product and location, which pick the index. */
 export function recordConditions(filter: RecordFilter): Sql[] {
-  const { inStock, maxQuantity, computedBefore } = filter;
+  const { figure, computedBefore } = filter;
   const conditions = stockConditions(filter);
-  if (inStock !== undefined) {
-    conditions.push(inStock ? sql`sellable_quantity > 0` : sql`sellable_quantity = 0`);
-  }
-  // As text, which is how the stored quantities became decimals.
-  if (maxQuantity !== undefined) {
-    conditions.push(sql`sellable_quantity <= ${String(maxQuantity)}::text::numeric`);
-  }
+  if (figure) conditions.push(figureCondition(figure));
   if (computedBefore !== undefined) conditions.push(sql`rank < ${toSortable(computedBefore)}`);
   return conditions;
 }
@@ -66,7 +61,7 @@ export function recordConditions(filter: RecordFilter): Sql[] {
 /** The conditions on a change besides its product. */
 export function changeConditions(filter: ChangeFilter): Sql[] {
   const { transitions, quantityChanged } = filter;
-  const changed = sql`previous_sellable_quantity IS DISTINCT FROM ${SELLABLE_IN_RECORD}`;
+  const changed = sql`previous_sellable_quantity IS DISTINCT FROM ${CHANGE_QUANTITY}`;
   return [
     ...keyConditions(filter),
     ...oneOf(sql`transition`, transitions),

@@ -1,3 +1,4 @@
+import { normaliseId } from "../availability/key.js";
 import { momentAt } from "../availability/timestamp.js";
 import { quote, ServiceError } from "../errors.js";
 import type { PushStream } from "../feed/push-stream.js";
@@ -103,7 +104,7 @@ export class ChannelReader {
 
   #subjectsOf(productIds: string[], storeId: string | null): Subject[] {
     const { stores } = this.#channel.pickup;
-    if (storeId !== null && stores && !stores.has(storeId)) {
+    if (storeId !== null && stores && !stores.has(normaliseId(storeId))) {
       throw new ServiceError("BAD_USER_INPUT", `This channel has no store ${quote(storeId)}.`);
     }
     this.#charge(productIds.length * (isSum(this.#channel, storeId) ? LOOKUPS_IN_A_SUM : 1));

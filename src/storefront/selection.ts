@@ -1,5 +1,6 @@
 /** Which records count for a channel's answer. */
 import type { Filter } from "../availability/filter.js";
+import { normaliseId } from "../availability/key.js";
 import { type KeyRange, keyRange } from "../store/filter-sql.js";
 import type { Channel } from "./channel.js";
 
@@ -7,6 +8,11 @@ import type { Channel } from "./channel.js";
 export interface Subject {
   productId: string;
   storeId: string | null;
+}
+
+/** A subject as records name it, whichever way it was spelled. */
+export function normaliseSubject({ productId, storeId }: Subject): Subject {
+  return { productId: normaliseId(productId), storeId: storeId && normaliseId(storeId) };
 }
 
 const NONE: ReadonlySet<string> = new Set();
@@ -20,7 +26,8 @@ export function isSum({ shipping }: Channel, storeId: string | null): boolean {
 const MOST_NODES_LOOKED_UP = 20;
 
 /** The keys that hold all of a subject's records, and few others. */
-export function rangesOf(channel: Channel, { productId, storeId }: Subject): KeyRange[] {
+export function rangesOf(channel: Channel, subject: Subject): KeyRange[] {
+  const { productId, storeId } = normaliseSubject(subject);
   if (storeId !== null)
     return [keyRange("NODE", productId, storeId, channel.pickup.deliveryMethod)];
   const { distributionGroupId: group, shipNodes, deliveryMethod } = channel.shipping;

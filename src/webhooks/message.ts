@@ -14,7 +14,7 @@ export interface Message {
 
 /** A change as JSON, with every field of the API's that takes no argument. */
 export function formatChange(row: ChangeRow): string {
-  const change = new AvailabilityChange(decodeFeedRow(row));
+  const change = new AvailabilityChange(decodeFeedRow(row), row.figure);
   const { availability } = change;
   for (const window of [availability.currentAvailability, ...availability.futureAvailability]) {
     Object.assign(window, { sellableQuantity: sellableIn(window) });

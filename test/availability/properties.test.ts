@@ -20,7 +20,7 @@ const eventsOf = (productId, list) =>
   list.map(({ shipNode, second, quantity, future }) =>
     nodeEvent(productId, second, quantity, {
       shipNode,
-      futureAvailability: [{ availableQuantity: future }],
+      futureAvailability: [{ availableQuantity: future, fromTs: "2400-01-01T00:00:00Z" }],
     }),
   );
 

@@ -32,6 +32,8 @@ describeBrowser("finding things on the board", () => {
       atYork("Red Kettle", 2, { deliveryMethod: "PICK" }),
       atYork("TEAPOT", 0),
       atYork("TOASTER", 0, comingAt(inHours(-0.1))),
+      atYork("TONGS", 8, { futureAvailability: [{ fromTs: inHours(-0.1), availableQuantity: 0 }] }),
+      atYork("TRAY", 0, { currentAvailability: { toTs: inHours(-0.1), availableQuantity: 0 } }),
       atYork("VASE", 9, { computeTs: inHours(-30) }),
       atYork("WOK", 0, { shipNode: "YORK-2" }),
     ),
@@ -101,18 +103,20 @@ describeBrowser("finding things on the board", () => {
     await press(page, "Next");
     await expectTexts(page, NAMES).toContain("VASE");
 
-    // The toaster's delivery has come, and the wok is at another store.
+    // The toaster's delivery has come, the tongs have run out, the tray's figure has lapsed, and the
+    // wok is at another store.
     await follow(page, "Out of stock");
-    await expectTexts(page, NAMES).toEqual(["KETTLE-COPPER", "TEAPOT"]);
+    await expectTexts(page, NAMES).toEqual(["KETTLE-COPPER", "TEAPOT", "TONGS"]);
     await expectTexts(page, ".back").toEqual([
       expect.stringMatching(/40 expected in 2 d$/),
+      "No date",
       "No date",
     ]);
     expect(await page.getAttribute(".back time", "datetime")).toBe(restock);
     await page.getByLabel("Search products").fill("kettle");
     await expectTexts(page, NAMES).toEqual(["KETTLE-COPPER"]);
     await page.getByLabel("Search products").fill("");
-    await expectTexts(page, NAMES).toHaveLength(2);
+    await expectTexts(page, NAMES).toHaveLength(3);
 
     await follow(page, "Low");
     await expectTexts(page, NAMES).toEqual(["Red Kettle"]);
@@ -205,7 +209,7 @@ describeBrowser("finding things on the board", () => {
     expect(await scrolled()).toBe(0);
 
     await page.goto(`${board.service.url}/#tab=store&store=YORK&show=out`);
-    await expectTexts(page, NAMES).toHaveLength(2);
+    await expectTexts(page, NAMES).toHaveLength(3);
     await expectFit();
   });
 

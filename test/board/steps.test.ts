@@ -37,11 +37,13 @@ test("a time with no window is unknown, and the window before it is drawn to its
 
 test("history has a gap after a retirement, and after the last window ends", () => {
   const figures = [
-    { computeTs: at(20), sellableQuantity: 3 },
+    { computeTs: at(20), sellableQuantity: 3, known: true },
     { computeTs: at(10), sellableQuantity: 0, retired: true },
-    { computeTs: at(0), sellableQuantity: 5 },
+    { computeTs: at(0), sellableQuantity: 5, known: true },
+    { computeTs: at(-5), sellableQuantity: 0, known: false },
   ];
   expect(points(pastSteps(figures, record([null, at(30), 3]), START + 40_000))).toEqual([
+    [-5, null],
     [0, 5],
     [9.999, 5],
     [10, null],

@@ -26,6 +26,7 @@ beforeAll(async () => {
     FULL_EVENT,
     networkEvent("CLOTH", 5, 0, { tenantId: "mill" }),
     ...[...FORMULAS, 'a,"b";=c'].map((id) => odd(id, {}, -2.5)),
+    odd("LAPSED", { shipNode: "ELY", currentAvailability: { availableQuantity: 7, toTs: at(2) } }),
     odd("BLANK", { itemAttributes: " " }),
     odd("NUMBERS", { itemAttributes: "TO BE REPLACED" }),
     odd("LARGEST", {
@@ -97,7 +98,7 @@ describeBoth("an export of the embedded database, imported", (newDatabase) => {
     });
     expect(await importing.exited).toMatchObject({ code: 0 });
 
-    expect(records).toHaveLength(BULK + 210);
+    expect(records).toHaveLength(BULK + 211);
     const copies = await allRecords(target);
     expect(copies).toEqual(records);
     expect(copies.find(({ productId }) => productId === "NUMBERS").itemAttributes).toMatchObject({
@@ -123,13 +124,16 @@ test("NDJSON is snapshot events, and a bound key exports its own tenant", async 
 test("CSV has a row for each record, in which ids stay text and numbers stay numbers", async () => {
   const { stdout } = await run("--format", "csv");
   const rows = parse(stdout, { columns: true, bom: true });
-  expect(rows).toHaveLength(BULK + 210);
+  expect(rows).toHaveLength(BULK + 211);
   const negative = rows.filter(({ availableQuantity }) => availableQuantity === "-2.5");
   expect(negative.map(({ productId }) => productId).toSorted()).toEqual(
     [...FORMULAS.map((id) => `'${id}`), 'a,"b";=c'].toSorted(),
   );
+  expect(rows.filter(({ known }) => known !== "true")).toMatchObject([
+    { productId: "LAPSED", sellableQuantity: "0", availableQuantity: "7", known: "false" },
+  ]);
   expect(stdout).toContain(
-    "\nNODE,TWEED-GRÜN,YORK,,PICK,METRE,NEW,CHANNEL,TRADE,mill,12.5,true,12.5,true," +
+    "\nNODE,TWEED-GRÜN,YORK,,PICK,METRE,NEW,CHANNEL,TRADE,mill,40,true,12.5,true," +
       "2026-06-01T00:00:00.000Z,2026-06-08T00:00:01.000Z,2026-06-01T08:00:01.000250Z,event-1,",
   );
 
@@ -145,6 +149,8 @@ test.each([
     ["TWEED-GRÜN", "CLOTH"],
   ],
   [["--tenant", "mill", "--in-stock"], ["TWEED-GRÜN"]],
+  [["--ship-node", "ELY", "--in-stock"], []],
+  [["--ship-node", "ELY", "--out-of-stock"], []],
   [["--tenant", "mill", "--out-of-stock"], ["CLOTH"]],
   [
     ["--ship-node", "HULL", "--max-quantity", "1"],

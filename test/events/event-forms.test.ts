@@ -19,7 +19,7 @@ const CONFLUENT_PREFIX = Buffer.from([0, 0, 0, 0x0a, 0x7b]);
 
 let service;
 let cluster;
-let now = Date.now();
+const now = Date.now();
 beforeAll(async () => {
   cluster = process.env.TEST_KCAT && (await startMockCluster());
   const kafka = cluster && { KAFKA_BROKERS: cluster.address, KAFKA_TOPICS: TOPIC };
@@ -142,25 +142,6 @@ describe("long integers", () => {
     fc.assert(property, { seed: 53, numRuns: 500 });
     expect(() => parseJson("{12345678901234567890:1}")).toThrow(SyntaxError);
   });
-});
-
-test("an id that is not in NFC is a record of its own, and is named in few warnings", async () => {
-  const warnings = () => service.logged.filter(({ msg }) => msg.includes("NFC"));
-  const [composed, decomposed] = ["P\u00c2TE", "PA\u0302TE"];
-  await service.ingest(nodeEvent(composed, 1, 1), nodeEvent(decomposed, 2, 2));
-  await service.ingest(nodeEvent(decomposed, 3, 3));
-  expect([await service.quantity(composed), await service.quantity(decomposed)]).toEqual([1, 3]);
-  expect(warnings()).toMatchObject([
-    { level: "warn", part: "productId", id: decomposed, escaped: "PA\\u0302TE" },
-  ]);
-
-  const many = (second) =>
-    range(50).map((n) => nodeEvent("MUG", second, 1, { shipNode: `KO\u0308LN-${n}` }));
-  await service.ingest(many(1));
-  expect(warnings()).toHaveLength(10);
-  now += 60_000;
-  await service.ingest(many(2));
-  expect(new Set(warnings().map(({ id }) => id)).size).toBe(20);
 });
 
 test.skipIf(!process.env.TEST_KCAT)(

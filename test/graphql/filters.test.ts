@@ -86,7 +86,7 @@ describeBoth("filters on figures", (newDatabase) => {
     const live = [await listen("quantityChanged: true"), await listen("quantityChanged: false")];
     await expect.poll(() => service.app.services.feed.stats.liveQueues).toBe(2);
 
-    const longest = { fromTs: FULL_EVENT.data.computeTs, toTs: FULL_EVENT.data.computeTs };
+    const longest = { fromTs: FULL_EVENT.data.computeTs, toTs: "2400-01-01T00:00:00.000001Z" };
     const updates = [
       [{ availableQuantity: 0 }, true],
       [{ availableQuantity: -3 }, false],
@@ -120,6 +120,14 @@ describeBoth("filters on figures", (newDatabase) => {
       const snapshot = await listen(`quantityChanged: ${wanted}, snapshot: true`);
       await expect.poll(() => snapshot.pushed).toHaveLength(1);
     }
+
+    // An earlier release's changes have their figure only in their record.
+    await service.sql("UPDATE change SET known = NULL, sellable_quantity = NULL");
+    expect((await service.changes({ productIds: [id] })).items).toEqual(all);
+    const unchanged = `{ changes(quantityChanged: false, ${own}) { items { cursor } } }`;
+    expect(all.filter((_, place) => !differs[place])).toMatchObject(
+      (await service.query(unchanged)).items,
+    );
   });
 });
 

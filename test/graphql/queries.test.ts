@@ -165,7 +165,7 @@ describeBoth("derived figures", (newDatabase) => {
     expect(await totals("productIds: []")).toEqual([]);
   });
 
-  test("sellableAt follows the clock, where sellableQuantity does not", async () => {
+  test("a record goes by the clock, and its windows stay as published", async () => {
     await service.ingest(
       nodeEvent("VASE", 0, 0, {
         currentAvailability: { availableQuantity: 5, toTs: at(10) },
@@ -179,7 +179,7 @@ describeBoth("derived figures", (newDatabase) => {
       sellableQuantity now: sellableAt then: sellableAt(time: "${at(9)}") gap: sellableAt(time: "${at(10)}")
       currentAvailability { sellableQuantity } futureAvailability { sellableQuantity } } } }`);
     expect(Object.values(items[0])).toEqual([
-      5,
+      0,
       0,
       5,
       null,

@@ -29,7 +29,7 @@ describeBoth("ingestion", (newDatabase) => {
         eventId: "event-1",
         eventTime: FULL_EVENT.time,
         acceptedAt: "2026-07-01T00:00:00.000Z",
-        sellableQuantity: 12.5,
+        sellableQuantity: 40,
         inStock: true,
       },
     ]);

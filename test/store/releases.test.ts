@@ -58,7 +58,9 @@ function suite(release, kind) {
     bucket = await startBucket({ "done.ndjson": FILES.bucket, "new.ndjson": duplicate });
     defer(bucket.close);
     const retention = { CHANGE_RETENTION_DAYS: "36500", DEAD_LETTER_RETENTION_DAYS: "36500" };
-    service = await startService({ ...database, ...bucket.env, ...retention, INBOX_DIR });
+    // A day on which every record is still in its current window.
+    const now = () => Date.parse("2026-06-02");
+    service = await startService({ ...database, ...bucket.env, ...retention, INBOX_DIR }, now);
   });
 
   test("files that were done are not read again", async () => {

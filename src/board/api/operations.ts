@@ -1,5 +1,7 @@
 /** What the board asks of the API about stock, each with the type of its answer. */
 
+import type { Timestamp } from "../../availability/timestamp.js";
+
 export interface Page<Item> {
   items: Item[];
   pageInfo: { hasNextPage: boolean; endCursor: string | null };
@@ -35,11 +37,12 @@ export const KEY_FIELDS = [
 ] as (keyof RecordKey)[];
 
 export interface StockWindow {
-  fromTs: string | null;
-  toTs: string | null;
+  fromTs: Timestamp | null;
+  toTs: Timestamp | null;
   sellableQuantity: number;
 }
 export interface Windows<Window = StockWindow> {
+  computeTs: Timestamp;
   currentAvailability: Window;
   futureAvailability: Window[];
 }
@@ -49,7 +52,6 @@ const RECORD = `id ${KEY_FIELDS.join(" ")} computeTs retired
   futureAvailability { fromTs toTs sellableQuantity }`;
 export interface Availability extends RecordKey, Windows {
   id: string;
-  computeTs: string;
   retired: boolean;
 }
 
@@ -117,7 +119,7 @@ export const CELL_DETAIL = `query CellDetail(
     items { availability { ...Figure } }
   }
 }
-fragment Figure on Availability { sellableQuantity computeTs eventId acceptedAt retired }
+fragment Figure on Availability { sellableQuantity known computeTs eventId acceptedAt retired }
 fragment Current on Availability {
   ...Figure eventTime currentAvailability { ...Window } futureAvailability { ...Window }
 }
@@ -132,7 +134,8 @@ export interface CellDetail {
 }
 export interface Figure {
   sellableQuantity: number;
-  computeTs: string;
+  known: boolean;
+  computeTs: Timestamp;
   eventId: string | null;
   acceptedAt: string;
   retired: boolean;

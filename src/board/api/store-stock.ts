@@ -83,12 +83,12 @@ function conditions({ show, lowAt, staleMs }: StoreQuery): object {
   return {};
 }
 
-/** The same conditions, but on what holds now. A record with no figure stays, and is marked. */
+/** The same conditions, but on what holds now. */
 function belongs(record: Availability, { show, lowAt, staleMs }: StoreQuery, now: number): boolean {
   if (record.retired) return false;
   const quantity = sellableAt(record, now);
-  if (show === "out") return !quantity;
-  if (show === "low") return quantity === null || quantity <= lowAt;
+  if (show === "out") return quantity === 0;
+  if (show === "low") return quantity !== null && quantity > 0 && quantity <= lowAt;
   if (show === "stale") return Date.parse(record.computeTs) < serviceNow() - staleMs;
   return true;
 }

@@ -1,5 +1,6 @@
 import type { GraphQLResolveInfo } from "graphql";
 import { Args, Ctx, Info, Query, Resolver } from "type-graphql";
+import { figureAt } from "../../availability/figure.js";
 import {
   availabilityId,
   decodeKey,
@@ -7,6 +8,7 @@ import {
   parseAvailabilityId,
   type Scope,
 } from "../../availability/key.js";
+import { momentAt } from "../../availability/timestamp.js";
 import { smallRow } from "../../capacity/footprint.js";
 import { LIMITS, limitExceeded } from "../../limits.js";
 import { decodeRecord, measureRecord } from "../../store/records/record-format.js";
@@ -55,13 +57,13 @@ export class AvailabilityResolver {
   })
   async nodeTotals(
     @Args(() => TotalsArgs) args: TotalsArgs,
-    @Ctx() { grants: { reader }, reply }: Context,
+    @Ctx() { grants: { reader }, reply, now }: Context,
     @Info() info: GraphQLResolveInfo,
   ): Promise<(NodeTotal | Promise<NodeTotal>)[]> {
     const filter = readFilter(args);
     const { items, hasMore } = await reply.page(info, {
       first: LIMITS.documentRows,
-      read: () => reader.nodeTotals(filter),
+      read: () => reader.nodeTotals(filter, momentAt(now())),
       sizeOf: ({ key }) => smallRow(encodeKey(key)),
       toItem: (sum) => new NodeTotal(sum),
     });
@@ -73,17 +75,22 @@ export class AvailabilityResolver {
 async function readPage(
   scope: Scope,
   args: AvailabilityArgs,
-  { grants: { reader }, reply }: Context,
+  { grants: { reader }, reply, now }: Context,
   info: GraphQLResolveInfo,
 ): Promise<AvailabilityPage> {
-  const filter = readRecordFilter(args);
+  // One moment for the filter and the figures, so that they agree.
+  const at = momentAt(now());
+  const filter = readRecordFilter(args, at);
   const after = typeof args.after === "string" ? readAfter(scope, args.after) : undefined;
   const first = readFirst(args.first);
   const page = await reply.page(info, {
     first,
     read: (maxBytes) => reader.records({ scope, filter, after, limit: first + 1, maxBytes }),
     sizeOf: measureRecord,
-    toItem: (row) => new Availability(decodeRecord(row)),
+    toItem: (row) => {
+      const record = decodeRecord(row);
+      return new Availability(record, figureAt(record, at));
+    },
   });
   return toPage(page, ({ key }) => availabilityId(key));
 }

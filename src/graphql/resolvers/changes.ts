@@ -2,6 +2,8 @@ import type { GraphQLResolveInfo } from "graphql";
 import { Args, Ctx, Info, Query, Resolver, Root, Subscription } from "type-graphql";
 import type { FeedItem } from "../../availability/change.js";
 import { encodeCursor, parseCursor } from "../../availability/cursor.js";
+import { figureAt } from "../../availability/figure.js";
+import { momentAt } from "../../availability/timestamp.js";
 import { footprintOf } from "../../capacity/footprint.js";
 import { ServiceError } from "../../errors.js";
 import type { Start } from "../../feed/subscriber.js";
@@ -74,6 +76,7 @@ export class ChangesResolver {
   availabilityChanged(
     @Root() item: FeedItem | undefined,
     @Args(() => SubscriptionArgs) _args: SubscriptionArgs,
+    @Ctx() { now }: Context,
     @Info() info: GraphQLResolveInfo,
   ): AvailabilityChange {
     if (!item)
@@ -86,7 +89,8 @@ export class ChangesResolver {
       windows: futureAvailability.length,
       payloadBytes: footprintOf(itemAttributes),
     });
-    return new AvailabilityChange(item);
+    const { figure = figureAt(item.record, momentAt(now())) } = item;
+    return new AvailabilityChange(item, figure);
   }
 }
 

@@ -27,10 +27,10 @@ export class ProductsResolver {
     };
     const words = [...new Set((contains ?? "").split(/\s+/).filter(Boolean))];
     checkLimit("words in contains", words.length, LIMITS.searchWords);
-    for (const word of words) readId("contains", word);
+    const composed = words.map((word) => readId("contains", word));
     const page = await reply.page(info, {
       first,
-      read: () => reader.productIds(query, words),
+      read: () => reader.productIds(query, composed),
       sizeOf: smallRow,
       toItem: (productId) => productId,
     });

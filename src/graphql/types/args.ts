@@ -41,12 +41,21 @@ export class AvailabilityArgs extends PageArgs {
   @ProductIds productIds?: string[] | null;
   @Filter filter?: StockFilter | null;
 
-  @Field(() => Boolean, { nullable: true, description: "Only records in, or out of, stock." })
+  @Field(() => Boolean, {
+    nullable: true,
+    description: "Only records with, or without, a figure now.",
+  })
+  known?: boolean | null;
+
+  @Field(() => Boolean, {
+    nullable: true,
+    description: "Only records that are known to be in, or out of, stock now.",
+  })
   inStock?: boolean | null;
 
   @Field(() => Float, {
     nullable: true,
-    description: "Only records whose sellableQuantity is this or less.",
+    description: "Only records whose sellableQuantity is known, and is this or less.",
   })
   maxQuantity?: number | null;
 

@@ -1,8 +1,9 @@
 import { Arg, Ctx, Field, Float, ID, ObjectType } from "type-graphql";
+import { type Figure, windowAt } from "../../availability/figure.js";
 import { availabilityId, type Scope } from "../../availability/key.js";
 import type { AvailabilityRecord } from "../../availability/record.js";
-import { type Timestamp, timestampAt } from "../../availability/timestamp.js";
-import { sellableIn, sellableQuantity, windowAt } from "../../availability/window.js";
+import { momentAt, type Timestamp, toSortable } from "../../availability/timestamp.js";
+import { sellableIn } from "../../availability/window.js";
 import type { Context } from "../context.js";
 import { rowCost } from "../row-cost.js";
 import { ScopeEnum } from "./enums.js";
@@ -52,11 +53,16 @@ export class Availability extends Stock {
 
   @Field(() => Float, {
     description:
-      "currentAvailability.availableQuantity, or 0 where that is negative or fulfillment is not " +
-      "allowed. It ignores the clock, and stays once that window has ended: for what holds " +
-      "now, use sellableAt, and for shoppers the storefront API.",
+      "That of the window which covers the present moment or, in a change, the moment of its " +
+      "commit. It is 0 where none does: see `known`.",
   })
   sellableQuantity: number;
+
+  @Field(() => Boolean, {
+    description:
+      "Whether a window covers that moment. Where none does, the stock is unknown, not sold out.",
+  })
+  known: boolean;
 
   @Field(() => Boolean, { description: "Whether sellableQuantity is above zero." })
   inStock: boolean;
@@ -68,7 +74,9 @@ export class Availability extends Stock {
   })
   retired: boolean;
 
-  @Field(() => AvailabilityWindow, { description: "As published, also once its toTs has passed." })
+  @Field(() => AvailabilityWindow, {
+    description: "As published, also once its toTs has passed and it is no longer sellable.",
+  })
   currentAvailability: AvailabilityWindow;
 
   @Field(() => [AvailabilityWindow], {
@@ -85,7 +93,7 @@ export class Availability extends Stock {
   itemAttributes: unknown;
 
   /** With a `version`, it has an id of its own, which no cache takes for the current record's. */
-  constructor(record: AvailabilityRecord, version: string | null = null) {
+  constructor(record: AvailabilityRecord, figure: Figure, version: string | null = null) {
     const { key } = record;
     super(key);
     this.#encodedKey = record.encodedKey;
@@ -97,7 +105,8 @@ export class Availability extends Stock {
     this.eventId = record.eventId;
     this.eventTime = record.eventTime;
     this.acceptedAt = record.acceptedAt;
-    this.sellableQuantity = sellableQuantity(record);
+    this.sellableQuantity = figure ?? 0;
+    this.known = figure !== null;
     this.inStock = this.sellableQuantity > 0;
     this.retired = record.retired;
     this.currentAvailability = record.currentAvailability;
@@ -109,8 +118,15 @@ export class Availability extends Stock {
     nullable: true,
     description: "The window that covers `time`, the later one where two do, or else null.",
   })
-  windowAt(@Arg("time", () => TimestampScalar) time: Timestamp): AvailabilityWindow | null {
-    return windowAt(this, time);
+  windowAt(
+    @Arg("time", () => TimestampScalar) time: Timestamp,
+    @Ctx() { now }: Context,
+  ): AvailabilityWindow | null {
+    const { currentAvailability, futureAvailability } = this;
+    const moment = toSortable(time);
+    // A window that has begun for its producer covers the present, but not all of the past.
+    const isPast = moment < momentAt(now());
+    return windowAt(isPast ? { currentAvailability, futureAvailability } : this, moment);
   }
 
   @Field(() => Float, {
@@ -120,9 +136,9 @@ export class Availability extends Stock {
   })
   sellableAt(
     @Arg("time", () => TimestampScalar, { nullable: true }) time: Timestamp | null | undefined,
-    @Ctx() { now }: Context,
+    @Ctx() context: Context,
   ): number | null {
-    const window = windowAt(this, time ?? timestampAt(now()));
+    const window = time ? this.windowAt(time, context) : windowAt(this, momentAt(context.now()));
     return window && sellableIn(window);
   }
 }

@@ -1,6 +1,7 @@
 import { Field, Float, ID, ObjectType } from "type-graphql";
 import type { Change, FeedItem, Transition } from "../../availability/change.js";
 import { encodeCursor } from "../../availability/cursor.js";
+import type { Figure } from "../../availability/figure.js";
 import { availabilityId } from "../../availability/key.js";
 import { Availability } from "./availability.js";
 import { TransitionEnum } from "./enums.js";
@@ -23,16 +24,22 @@ export class AvailabilityChange {
 
   @Field(() => Float, {
     nullable: true,
-    description: "Null on a record's first update, and on the items of a snapshot.",
+    description:
+      "What the record's previous change said. Null on its first, and on the items of a snapshot.",
   })
   previousSellableQuantity: number | null;
 
-  @Field(() => TransitionEnum, { nullable: true, description: "Null where inStock did not turn." })
+  @Field(() => TransitionEnum, {
+    nullable: true,
+    description:
+      "Set where inStock differs from the previous change's, or from what the clock had made of " +
+      "the replaced record. Null where the figure is not known.",
+  })
   transition: Transition | null;
 
-  constructor(item: FeedItem, isPast = false) {
+  constructor(item: FeedItem, figure: Figure, isPast = false) {
     this.cursor = item.cursor && encodeCursor(item.cursor);
-    this.availability = new Availability(item.record, isPast ? this.cursor : null);
+    this.availability = new Availability(item.record, figure, isPast ? this.cursor : null);
     this.availabilityId = availabilityId(item.record.encodedKey);
     this.previousSellableQuantity = item.previousSellableQuantity;
     this.transition = item.transition;
@@ -40,6 +47,6 @@ export class AvailabilityChange {
 
   /** A change whose record has an id of its own, which no cache takes for the current one. */
   static past(change: Change): AvailabilityChange {
-    return new AvailabilityChange(change, true);
+    return new AvailabilityChange(change, change.figure, true);
   }
 }

@@ -9,7 +9,9 @@ import { Stock } from "./stock.js";
   description: "The sum of the records that differ only in their ship node.",
 })
 export class NodeTotal extends Stock {
-  @Field(() => Float, { description: "An exact decimal sum: 0.1 and 0.2 give 0.3." })
+  @Field(() => Float, {
+    description: "The exact decimal sum of their figures now: 0.1 and 0.2 give 0.3.",
+  })
   sellableQuantity: number;
 
   @Field(() => Int, { description: "How many ship nodes have a record." })
@@ -17,6 +19,9 @@ export class NodeTotal extends Stock {
 
   @Field(() => Int, { description: "How many of them are in stock." })
   inStockNodeCount: number;
+
+  @Field(() => Int, { description: "How many of them have no figure now, and so add nothing." })
+  unknownNodeCount: number;
 
   @Field(() => TimestampScalar, { description: "The latest computeTs among them." })
   latestComputeTs: Timestamp;
@@ -26,6 +31,7 @@ export class NodeTotal extends Stock {
     this.sellableQuantity = sum.sellableQuantity;
     this.nodeCount = sum.nodeCount;
     this.inStockNodeCount = sum.inStockNodeCount;
+    this.unknownNodeCount = sum.unknownNodeCount;
     this.latestComputeTs = sum.latestComputeTs;
   }
 }

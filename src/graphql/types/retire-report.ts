@@ -11,7 +11,7 @@ export class RetireReport {
   @Field(() => Int, { description: "How many records this call retired or, in a dry run, would." })
   count!: number;
 
-  @Field(() => Int, { description: "How many of those were in stock." })
+  @Field(() => Int, { description: "How many of those were in stock at that moment." })
   inStockCount!: number;
 
   @Field(() => PageInfo)

@@ -1,9 +1,7 @@
 import { type LogSegment, transitionOf } from "../../availability/change.js";
 import { newCommitToken } from "../../availability/cursor.js";
-import { sellableQuantityOf } from "../../availability/freshness.js";
 import type { Decision } from "../../availability/outcomes.js";
 import type { Timestamp } from "../../availability/timestamp.js";
-import { sellableQuantity } from "../../availability/window.js";
 import type { Transaction } from "../connection/database.js";
 import { queryWithTickets } from "../connection/long-parameters.js";
 import { encodeRecord } from "../records/record-format.js";
@@ -19,13 +17,14 @@ export async function appendChanges(
   acceptedAt: Timestamp,
 ): Promise<LogSegment> {
   const token = newCommitToken();
-  const changes = accepted.map(({ candidate: { update, encodedKey }, previous }) => {
-    const previousSellableQuantity = previous === null ? null : sellableQuantityOf(previous);
+  const changes = accepted.map((decision) => {
+    const { update, encodedKey } = decision.candidate;
     return {
       cursor: { position: 0, token },
       record: { ...update, encodedKey, acceptedAt, retired: update.retired ?? false },
-      previousSellableQuantity,
-      transition: transitionOf(previousSellableQuantity, sellableQuantity(update)),
+      figure: decision.figure,
+      previousSellableQuantity: decision.previous?.loggedQuantity ?? null,
+      transition: transitionOf(decision),
     };
   });
 
@@ -37,16 +36,17 @@ export async function appendChanges(
       RETURNING position - ${changes.length} AS position, previous_token AS token, ${NOW} AS now
     ), appended AS (
       INSERT INTO change (position, token, committed_at,
-        key, product_id, record, previous_sellable_quantity, transition)
+        key, product_id, record, sellable_quantity, known, previous_sellable_quantity, transition)
       SELECT old_head.position + ordinal, ${token}, now,
-        key, product_id, record, previous, transition
+        key, product_id, record, coalesce(figure, 0), figure IS NOT NULL, previous, transition
       FROM old_head, unnest(
         ${textArray(changes.map((change) => change.record.encodedKey))},
         ${textArray(changes.map((change) => change.record.key.productId))},
         ${textArray(accepted.map(({ candidate }) => encodeRecord(candidate, acceptedAt)))},
+        ${textArray(changes.map((change) => change.figure))}::float8[],
         ${textArray(changes.map((change) => change.previousSellableQuantity))}::float8[],
         ${textArray(changes.map((change) => change.transition))}
-      ) WITH ORDINALITY AS new (key, product_id, record, previous, transition, ordinal)
+      ) WITH ORDINALITY AS new (key, product_id, record, figure, previous, transition, ordinal)
     )
     SELECT position, token FROM old_head`;
   type Head = { position: bigint; token: string };

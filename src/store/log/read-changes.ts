@@ -1,11 +1,17 @@
-import type { FeedItem, Transition } from "../../availability/change.js";
+import type { Change, FeedItem, Transition } from "../../availability/change.js";
 import { type Cursor, cursorExpired } from "../../availability/cursor.js";
+import type { Figure } from "../../availability/figure.js";
 import type { ChangeFilter } from "../../availability/filter.js";
 import type { Timestamp } from "../../availability/timestamp.js";
 import type { Database } from "../connection/database.js";
 import type { Queryable } from "../connection/lanes.js";
 import { besidesTenant, changeConditions, oneOf, TENANT, tenantRange } from "../filter-sql.js";
-import { decodeRecord, type RecordRow, storedBytes } from "../records/record-format.js";
+import {
+  CHANGE_QUANTITY,
+  decodeRecord,
+  type RecordRow,
+  storedBytes,
+} from "../records/record-format.js";
 import { allOf, type Sql, sql, withinBytes } from "../sql.js";
 import { isPruned, positionBefore, timeExpired } from "./find-position.js";
 
@@ -25,12 +31,14 @@ export interface ChangeQuery {
 /** A FeedItem whose record is still as it is stored. */
 export interface FeedRow extends RecordRow {
   cursor: Cursor | null;
+  figure?: Figure;
   previous: number | null;
   transition: Transition | null;
 }
 
 export interface ChangeRow extends FeedRow {
   cursor: Cursor;
+  figure: Figure;
 }
 
 export interface ChangePage {
@@ -41,6 +49,11 @@ export interface ChangePage {
   head: Cursor;
 }
 
+/** What a ChangeRow is made of. */
+export const CHANGE_COLUMNS = `position, token, key, record,
+  CASE WHEN known IS NOT false THEN ${CHANGE_QUANTITY.sql} END AS figure,
+  previous_sellable_quantity AS previous, transition`;
+
 /** How many log rows one statement may look at, so that a rare match cannot make it slow. */
 const MOST_ROWS_SCANNED = 100_000;
 
@@ -48,6 +61,7 @@ interface Row extends RecordRow {
   kind: "head" | "floor" | "after" | "edge" | "more" | "pruned" | "change";
   position: bigint;
   token: string;
+  figure: Figure;
   previous: number | null;
   transition: Transition | null;
 }
@@ -86,9 +100,11 @@ export function isLogScan(filter: ChangeFilter): boolean {
   return !filter.productIds && changeConditions(besidesTenant(filter)).length > 0;
 }
 
-export function decodeFeedRow<Row extends FeedRow>(row: Row): FeedItem & Pick<Row, "cursor"> {
-  const { cursor, previous, transition } = row;
-  return { cursor, record: decodeRecord(row), previousSellableQuantity: previous, transition };
+export function decodeFeedRow(row: ChangeRow): Change;
+export function decodeFeedRow(row: FeedRow): FeedItem;
+export function decodeFeedRow(row: FeedRow): FeedItem {
+  const { cursor, figure, previous: previousSellableQuantity, transition } = row;
+  return { cursor, record: decodeRecord(row), figure, previousSellableQuantity, transition };
 }
 
 /**
@@ -126,13 +142,13 @@ function selectPage(query: ChangeQuery): Sql {
   const page = withinBytes(
     sql`${matches} ORDER BY position ${direction} LIMIT ${limit}`,
     {
-      columns: "position, token, key, record, previous_sellable_quantity AS previous, transition",
+      columns: CHANGE_COLUMNS,
       column: "record",
       order: newestFirst ? "position DESC" : "position",
     },
     maxBytes,
   );
-  const blank = sql`NULL, NULL, NULL, NULL`;
+  const blank = sql`NULL, NULL, NULL, NULL, NULL`;
   return sql`
     WITH bounds AS (
       SELECT (SELECT position FROM log_bound WHERE name = 'head') AS head,
@@ -190,8 +206,8 @@ function cursorOf({ position, token }: Row): Cursor {
 }
 
 function toChangeRow(row: Row): ChangeRow {
-  const { key, record, previous, transition } = row;
-  return { cursor: cursorOf(row), key, record, previous, transition };
+  const { key, record, figure, previous, transition } = row;
+  return { cursor: cursorOf(row), key, record, figure, previous, transition };
 }
 
 /** The cursor of the last change committed. */

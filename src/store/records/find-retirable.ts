@@ -1,11 +1,13 @@
 import type { Filter } from "../../availability/filter.js";
-import { type Rank, retirementRank } from "../../availability/freshness.js";
+import { retirementRank } from "../../availability/freshness.js";
 import { byBytes, decodeKey, SCOPES } from "../../availability/key.js";
-import type { Timestamp } from "../../availability/timestamp.js";
-import { LIMITS } from "../../limits.js";
+import type { Standing } from "../../availability/outcomes.js";
+import type { Moment, Timestamp } from "../../availability/timestamp.js";
+import { LIMITS, MiB } from "../../limits.js";
 import type { Queryable } from "../connection/lanes.js";
 import { keyConditions, keyRange, TENANT, tenantRange } from "../filter-sql.js";
 import { allOf, indexedLimit, type Sql, sql } from "../sql.js";
+import { decodeStanding, standingAt } from "./figure-columns.js";
 
 export interface RetirableQuery {
   filter: Filter;
@@ -16,7 +18,7 @@ export interface RetirableQuery {
 
 export interface Retirable {
   /** Those that a retirement outranks, which includes any that an earlier one retired. */
-  records: { key: string; rank: Rank }[];
+  records: { key: string; standing: Standing }[];
   /** The last key examined, whether or not it matched. Null where there are no more. */
   resumeAfter: string | null;
 }
@@ -29,34 +31,43 @@ interface Walk {
   rows: Sql;
 }
 
+/** Only records that an earlier release wrote can come to this. */
+const STEP_BYTES = 4 * MiB;
+
 /** Examines a fixed number of records, so that a step takes as long however few of them match. */
 export async function findRetirable(
   database: Queryable,
   { filter, computedBefore, after }: RetirableQuery,
+  now: Moment,
 ): Promise<Retirable> {
   const walk = walkFor(filter);
   const ranges = remainingRanges(filter, walk, after);
   const step = LIMITS.retireStepRecords;
   const matches = allOf([sql`rank < ${retirementRank(computedBefore)}`, ...keyConditions(filter)]);
-  type Row = { key: string; rank: Rank; matches: boolean; isLast: boolean };
+  type Row = { key: string; standing: string | null; isLast: boolean };
   // A lateral join gives the ranges in turn. An ORDER BY could make it read them all, and sort.
   const rows = await database.query<Row>(sql`
-    SELECT * FROM (
-      SELECT key, rank, ${matches} AS matches,
-        row_number() OVER (ROWS UNBOUNDED PRECEDING) = ${step} AS "isLast"
+    SELECT key, standing, number = ${step} OR bytes >= ${STEP_BYTES} AS "isLast" FROM (
+      SELECT *, row_number() OVER so_far AS number,
+        sum(coalesce(octet_length(standing), 0)) OVER so_far AS bytes
       FROM (
         SELECT found.* FROM unnest(
           ${ranges.map(({ id }) => id)}::text[],
           ${ranges.map(({ low }) => low)}::text[], ${ranges.map(({ high }) => high)}::text[]
         ) AS wanted (id, low, high), LATERAL (
-          SELECT key, rank FROM availability WHERE ${walk.rows} LIMIT ${indexedLimit(step)}
+          SELECT key, CASE WHEN ${matches} THEN ${standingAt(now)} END AS standing
+          FROM availability WHERE ${walk.rows} LIMIT ${indexedLimit(step)}
         ) AS found
         LIMIT ${indexedLimit(step)}
       ) AS examined
+      WINDOW so_far AS (ROWS UNBOUNDED PRECEDING)
     ) AS judged
-    WHERE matches OR "isLast"`);
+    WHERE (standing IS NOT NULL OR number = ${step})
+      AND bytes - coalesce(octet_length(standing), 0) < ${STEP_BYTES}`);
   return {
-    records: rows.filter((row) => row.matches),
+    records: rows.flatMap(({ key, standing }) =>
+      standing ? { key, standing: decodeStanding(standing, now) } : [],
+    ),
     resumeAfter: rows.find((row) => row.isLast)?.key ?? null,
   };
 }

@@ -9,7 +9,7 @@ import {
   RETIRED_WINDOWS,
 } from "../../availability/window-format.js";
 import type { RowSize } from "../../capacity/footprint.js";
-import { sql } from "../sql.js";
+import { type Sql, sql } from "../sql.js";
 
 /**
  * The `record` column, as JSON. A storage format: a new field goes at the end, and
@@ -29,8 +29,8 @@ export interface RecordRow {
   record: string;
 }
 
-export function encodeRecord({ update, encodedWindows }: Candidate, acceptedAt: Timestamp): string {
-  const { computeTs, eventId, eventTime, itemAttributes } = update;
+export function encodeRecord({ update, encodedWindows }: Candidate, now: Timestamp): string {
+  const { computeTs, acceptedAt = now, eventId, eventTime, itemAttributes } = update;
   const rest = JSON.stringify([computeTs, acceptedAt, eventId, eventTime, itemAttributes]);
   return `[${encodedWindows},${rest.slice(1)}`;
 }
@@ -53,13 +53,18 @@ export function decodeRecord(row: RecordRow): AvailabilityRecord {
   };
 }
 
+export function windowsIn(record: string): string {
+  return record.slice(1, record.indexOf("]]") + 2);
+}
+
 /** Only a record's windows and computeTs, which is much quicker than all of it. */
 export function decodeFigures({
   key,
   record,
 }: RecordRow): Windows & Pick<AvailabilityRecord, "encodedKey" | "computeTs" | "retired"> {
-  const end = record.indexOf("]]") + 2;
-  const windows: unknown[][] = JSON.parse(record.slice(1, end));
+  const encodedWindows = windowsIn(record);
+  const end = encodedWindows.length + 1;
+  const windows: unknown[][] = JSON.parse(encodedWindows);
   const { currentAvailability, futureAvailability } = decodeWindows(windows);
   return {
     encodedKey: key,
@@ -68,6 +73,11 @@ export function decodeFigures({
     futureAvailability,
     retired: hasRetirementMark(windows),
   };
+}
+
+/** The start of a `record` column, which is all that `decodeFigures` needs. */
+export function figuresIn(record: Sql): Sql {
+  return sql`left(${record}, strpos(${record}, ']]') + length('],"2026-06-01T08:00:00.000000Z"'))`;
 }
 
 const RETIRED_PREFIX = `[${RETIRED_WINDOWS}`;
@@ -84,10 +94,10 @@ export function isRetiredRow({ record }: RecordRow): boolean {
 export const FIELDS_BEFORE_ATTRIBUTES = String.raw`^(?:(?:null|"(?:[^"\\]|\\.)*"),){4}`;
 
 /**
- * The sellable quantity in a `record` column. The current window comes first, with two timestamps
- * or nulls, availableQuantity and fulfillmentAllowed, all within 100 characters.
+ * The sellable quantity of a row of `change`. An earlier release's gave that of the record's current
+ * window, whose two times, availableQuantity and fulfillmentAllowed are within 100 characters.
  */
-export const SELLABLE_IN_RECORD = sql`CASE
+export const CHANGE_QUANTITY = sql`CASE WHEN known IS NOT NULL THEN sellable_quantity
   WHEN starts_with(split_part(substr(record, 1, 100), ',', 4), 'true')
   THEN greatest(split_part(substr(record, 1, 100), ',', 3)::float8, 0) ELSE 0 END`;
 

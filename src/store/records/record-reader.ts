@@ -1,17 +1,20 @@
 import DataLoader from "dataloader";
 import {
+  matchesFigures,
   matchesKey,
-  matchesRecord,
   narrowsFigures,
   narrowsStock,
   type RecordFilter,
 } from "../../availability/filter.js";
 import { byBytes, decodeKey } from "../../availability/key.js";
+import { longWork } from "../../capacity/time-slices.js";
+import { TimedOut } from "../../errors.js";
 import { KiB, MiB } from "../../limits.js";
 import type { Lanes } from "../connection/lanes.js";
 import { type KeyRange, keyRange, NOT_RETIRED } from "../filter-sql.js";
 import { sql, textArray, withinBytes } from "../sql.js";
-import { decodeRecord, type RecordRow } from "./record-format.js";
+import { visitRows } from "./read-ranges.js";
+import { decodeFigures, type RecordRow, storedBytes } from "./record-format.js";
 import { BY_KEY, isScan, type RecordQuery, readInLane, selectMatches } from "./select-records.js";
 
 interface Lookup extends KeyRange {
@@ -31,6 +34,8 @@ const MOST_PRODUCT_LOCATION_PAIRS = 200;
 /** A look-up that needs more than these gets a statement of its own. */
 const RANGE_BYTES = 256 * KiB;
 const STATEMENT_BYTES = 4 * MiB;
+
+const SIFT_STEP = { limit: 2_000, maxBytes: MiB };
 
 /** A range of such records cannot pass its bytes, which spares it a running total. */
 const IS_LIGHT = sql`octet_length(record) <= ${RANGE_BYTES}::int / most`;
@@ -52,12 +57,32 @@ export class RecordReader {
   async find(query: RecordQuery): Promise<RecordRow[]> {
     const { scope, filter } = query;
     if (filter.locations[scope]?.size === 0) return [];
-    return (
-      (await this.lookUp(query)) ??
-      readInLane(this.lanes, isScan(scope, filter), (asScan) =>
-        withinBytes(selectMatches(query, asScan), BY_KEY, query.maxBytes),
-      )
+    return (await this.lookUp(query)) ?? (filter.figure ? this.sift(query) : this.select(query));
+  }
+
+  private select(query: RecordQuery): Promise<RecordRow[]> {
+    return readInLane(this.lanes, isScan(query.scope, query.filter), (asScan) =>
+      withinBytes(selectMatches(query, asScan), BY_KEY, query.maxBytes),
     );
+  }
+
+  /** SQL lets pass the rows whose figure it cannot tell, so a page may take several statements. */
+  private async sift(query: RecordQuery): Promise<RecordRow[]> {
+    const deadline = performance.now() + this.lanes.scans.timeoutMs;
+    const found: RecordRow[] = [];
+    let bytes = 0;
+    const isFull = (): boolean => found.length === query.limit || bytes >= query.maxBytes;
+    for (let next = query; performance.now() < deadline; ) {
+      const rows = await this.select(next);
+      await visitRows(rows, longWork, (row) => {
+        if (isFull() || !matchesFigures(query.filter, decodeFigures(row))) return;
+        found.push(row);
+        bytes += Buffer.byteLength(row.record);
+      });
+      if (isFull() || (rows.length < next.limit && storedBytes(rows) < next.maxBytes)) return found;
+      next = { ...query, ...SIFT_STEP, after: rows.at(-1)?.key };
+    }
+    throw new TimedOut("The read took too long. Try again, or name some products or locations.");
   }
 
   /** Null where the query needs a statement of its own. */
@@ -123,8 +148,10 @@ function toRows(lines: string): RecordRow[] {
 
 /** Decodes no more than it must. The ranges already say the products and the locations. */
 function rowMatcher(filter: RecordFilter): (row: RecordRow) => boolean {
-  if (narrowsFigures(filter)) return (row) => matchesRecord(filter, decodeRecord(row));
-  return narrowsStock(filter) ? ({ key }) => matchesKey(filter, decodeKey(key)) : () => true;
+  const [byStock, byFigures] = [narrowsStock(filter), narrowsFigures(filter)];
+  return (row) =>
+    (!byStock || matchesKey(filter, decodeKey(row.key))) &&
+    (!byFigures || matchesFigures(filter, decodeFigures(row)));
 }
 
 function lookupRanges({ scope, filter, after }: RecordQuery): KeyRange[] | null {

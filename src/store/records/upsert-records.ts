@@ -1,20 +1,25 @@
-import type { Rank } from "../../availability/freshness.js";
 import {
   InheritsTooMuch,
   MOST_INHERITED_BYTES,
   withAttributes,
 } from "../../availability/item-attributes.js";
-import type { Candidate, StoredRanks } from "../../availability/outcomes.js";
-import type { Timestamp } from "../../availability/timestamp.js";
-import { sellableQuantity } from "../../availability/window.js";
+import {
+  type Candidate,
+  figureOf,
+  type Standing,
+  type Standings,
+} from "../../availability/outcomes.js";
+import { type Timestamp, toSortable } from "../../availability/timestamp.js";
+import { publishedQuantity } from "../../availability/window.js";
 import type { Transaction } from "../connection/database.js";
 import { queryWithTickets } from "../connection/long-parameters.js";
 import { sql, textArray } from "../sql.js";
+import { decodeStanding, standingAt, stepArrays } from "./figure-columns.js";
 import { decodeAttributes, encodeRecord, FIELDS_BEFORE_ATTRIBUTES } from "./record-format.js";
 
 /** What was stored before an upsert, by encoded key. */
 export interface Before {
-  ranks: StoredRanks;
+  standings: Standings;
   /** Of the inheriting records that were written, and had any. */
   attributes: ReadonlyMap<string, unknown>;
 }
@@ -35,22 +40,35 @@ export async function upsertRecords(
   const records = sorted.map((winner) =>
     encodeRecord(inherits(winner) ? withAttributes(winner, null) : winner, acceptedAt),
   );
+  const now = toSortable(acceptedAt);
+  const figures = sorted.map(({ steps, update }) => ({
+    steps,
+    sellableQuantity: publishedQuantity(update),
+  }));
   const statement = sql`
-    WITH offered (key, location, rank, sellable_quantity, record, inherits) AS (
+    WITH offered (key, location, rank, sellable_quantity, logged, times, quantities, record, inherits) AS (
       SELECT * FROM unnest(
         ${textArray(sorted.map((winner) => winner.encodedKey))},
         ${textArray(sorted.map((winner) => winner.update.key.location))},
         ${textArray(sorted.map((winner) => winner.rank))},
-        ${textArray(sorted.map((winner) => sellableQuantity(winner.update)))}::numeric[],
+        ${textArray(figures.map(({ sellableQuantity }) => sellableQuantity))}::numeric[],
+        ${textArray(sorted.map((winner) => figureOf(winner, now) ?? 0))}::float8[],
+        ${stepArrays(figures)},
         ${textArray(records)},
         ${textArray(sorted.map((winner) => (inherits(winner) ? "t" : null)))}::boolean[])
     ), written AS (
-      INSERT INTO availability AS stored (key, location, rank, sellable_quantity, record)
-      SELECT key, location, rank, sellable_quantity, record FROM offered
+      INSERT INTO availability AS stored
+        (key, location, rank, sellable_quantity, logged_quantity, step_times, step_quantities, record)
+      SELECT key, location, rank, sellable_quantity, logged, times::timestamp[], quantities::numeric[], record
+      FROM offered
       ON CONFLICT (key) DO UPDATE SET
-        previous_rank = stored.rank,
+        replaced = ${standingAt(now, "stored.")},
+        previous_rank = NULL,
         rank = excluded.rank,
         sellable_quantity = excluded.sellable_quantity,
+        logged_quantity = excluded.logged_quantity,
+        step_times = excluded.step_times,
+        step_quantities = excluded.step_quantities,
         record = CASE
           WHEN excluded.key IN (SELECT key FROM offered WHERE inherits)
             AND stored.record NOT LIKE '%,null]'
@@ -59,37 +77,40 @@ export async function upsertRecords(
             substr(stored.record, strpos(stored.record, ']],') + 3), ${FIELDS_BEFORE_ATTRIBUTES}, '')
           ELSE excluded.record END
       WHERE stored.rank < excluded.rank
-      RETURNING key, previous_rank AS rank, CASE
+      RETURNING key, replaced AS standing, CASE
         WHEN key IN (SELECT key FROM offered WHERE inherits) AND record NOT LIKE '%,null]'
         THEN record END AS inherited
     ), kept AS (
       -- A locking read gives the latest row, where a plain one gives it as the statement began.
       SELECT latest.*, NULL
-      FROM (SELECT key FROM offered EXCEPT SELECT key FROM written) AS rejected,
-        LATERAL (SELECT key, rank FROM availability WHERE key = rejected.key FOR SHARE) AS latest
-    )
-    SELECT bytes AS "inheritedBytes", CASE WHEN bytes <= ${MOST_INHERITED_BYTES} THEN (
-      SELECT string_agg(concat(key, chr(9), rank, chr(9), inherited), chr(10))
-      FROM (TABLE written UNION ALL TABLE kept) AS before) END AS rows
-    FROM (SELECT coalesce(sum(octet_length(inherited)), 0)::float8 AS bytes FROM written) AS total`;
-  type Result = { rows: string | null; inheritedBytes: number };
-  const [{ rows, inheritedBytes }] = await queryWithTickets<[Result]>(transaction, statement);
-  if (inheritedBytes > MOST_INHERITED_BYTES) throw new InheritsTooMuch(inheritedBytes);
+      FROM (SELECT key FROM offered EXCEPT SELECT key FROM written) AS rejected, LATERAL (
+        SELECT key, ${standingAt(now)} FROM availability WHERE key = rejected.key FOR SHARE
+      ) AS latest
+    ), before AS (TABLE written UNION ALL TABLE kept)
+    SELECT bytes, CASE WHEN bytes <= ${MOST_INHERITED_BYTES} THEN (
+      SELECT string_agg(concat(key, chr(9), standing, chr(9), inherited), chr(10)) FROM before) END AS rows
+    FROM (
+      SELECT (coalesce(sum(octet_length(inherited)), 0) + coalesce(sum(octet_length(standing)), 0))::float8
+        AS bytes FROM before
+    ) AS total`;
+  type Result = { rows: string | null; bytes: number };
+  const [{ rows, bytes }] = await queryWithTickets<[Result]>(transaction, statement);
+  if (bytes > MOST_INHERITED_BYTES) throw new InheritsTooMuch(bytes);
 
-  const ranks = new Map<string, Rank | null>();
+  const standings = new Map<string, Standing | null>();
   const attributes = new Map<string, unknown>();
   // One value and not a row each, which Prisma is slow to decode.
   for (const row of rows?.split("\n") ?? []) {
-    const [key, rank, inherited] = row.split("\t") as [string, Rank, string];
-    ranks.set(key, rank || null);
+    const [key, standing, inherited] = row.split("\t") as [string, string, string];
+    standings.set(key, standing ? decodeStanding(standing, now) : null);
     if (inherited) attributes.set(key, decodeAttributes(inherited));
   }
-  if (ranks.size === winners.length) return { ranks, attributes };
+  if (standings.size === winners.length) return { standings, attributes };
 
   // These lost to a record that was created while the statement waited, which only the next sees.
-  const unseen = winners.filter(({ encodedKey }) => !ranks.has(encodedKey));
+  const unseen = winners.filter(({ encodedKey }) => !standings.has(encodedKey));
   const later = await upsertRecords(transaction, unseen, inheriting, acceptedAt);
-  return { ranks: new Map([...ranks, ...later.ranks]), attributes };
+  return { standings: new Map([...standings, ...later.standings]), attributes };
 }
 
 /** Writes records again that this transaction has just upserted, with their final itemAttributes. */

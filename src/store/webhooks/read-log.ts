@@ -1,7 +1,7 @@
 import type { Cursor } from "../../availability/cursor.js";
 import type { Queryable } from "../connection/lanes.js";
-import type { ChangeRow } from "../log/read-changes.js";
-import { sql } from "../sql.js";
+import { CHANGE_COLUMNS, type ChangeRow } from "../log/read-changes.js";
+import { raw, sql } from "../sql.js";
 
 interface StoredCursor {
   position: bigint;
@@ -14,7 +14,7 @@ export async function readChangesAt(
   positions: number[],
 ): Promise<ChangeRow[]> {
   const rows = await database.query<StoredCursor & Omit<ChangeRow, "cursor">>(sql`
-    SELECT position, token, key, record, previous_sellable_quantity AS previous, transition
+    SELECT ${raw(CHANGE_COLUMNS)}
     FROM change WHERE position = ANY(${positions}::bigint[]) ORDER BY position`);
   return rows.map(({ position, token, ...row }) => ({
     ...row,

@@ -143,13 +143,19 @@ export class StorefrontResolver {
   }
 }
 
+/** It keeps its spelling, so that a page finds its own id in the answer. */
+export function readAskedId(name: string, text: string): string {
+  readId(name, text);
+  return text.trim();
+}
+
 function readProductIds({ productIds }: ProductArgs): string[] {
   checkLimit("items in productIds", productIds.length, LIMITS.stockProducts);
-  return productIds.map((id) => readId("productIds", id));
+  return productIds.map((id) => readAskedId("productIds", id));
 }
 
 export function readStoreId({ storeId }: { storeId?: string | null }): string | null {
-  const id = typeof storeId === "string" ? readId("storeId", storeId) : null;
+  const id = typeof storeId === "string" ? readAskedId("storeId", storeId) : null;
   if (id !== "") return id;
   throw new ServiceError("BAD_USER_INPUT", "storeId must not be empty. Leave it out for shipping.");
 }
@@ -164,7 +170,7 @@ function readBasket(lines: BasketStockInput[]): Basket {
         quantity > 0 && Number.isFinite(quantity),
         "above zero",
       );
-      return { productId: readId(`lines[${index}].productId`, productId), quantity };
+      return { productId: readAskedId(`lines[${index}].productId`, productId), quantity };
     }),
   );
 }

@@ -10,11 +10,11 @@ import {
 } from "graphql";
 import { ServiceError } from "../../errors.js";
 import { isObject, type JsonObject } from "../../events/json.js";
-import { readId, readList } from "../../graphql/arguments.js";
+import { readList } from "../../graphql/arguments.js";
 import { rowCost } from "../../graphql/row-cost.js";
 import type { Entity } from "../channel.js";
 import type { ProductAnswer } from "../product-answer.js";
-import { ANSWER_BYTES, readStoreId, type StorefrontContext } from "./resolver.js";
+import { ANSWER_BYTES, readAskedId, readStoreId, type StorefrontContext } from "./resolver.js";
 
 /** 2.4 is the first version with subscriptions. */
 const LINK =
@@ -69,7 +69,7 @@ export function toSubgraph(schema: GraphQLSchema, { type, key, keyType }: Entity
   define([type, "stock"], {
     extensions: { complexity: rowCost.item },
     resolve: (entity, args, context) =>
-      loaderFor(context, readStoreId(args)).load(readId(key, entity[key] as string)),
+      loaderFor(context, readStoreId(args)).load(readAskedId(key, entity[key] as string)),
   });
   return subgraph;
 }

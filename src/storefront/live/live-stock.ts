@@ -7,11 +7,11 @@ import type { Services } from "../../services.js";
 import { readHead } from "../../store/log/read-changes.js";
 import type { Channel } from "../channel.js";
 import type { ProductAnswer } from "../product-answer.js";
-import type { Subject } from "../selection.js";
+import { normaliseSubject, type Subject } from "../selection.js";
 import type { TimelineReader } from "../timeline-reader.js";
 import { ChannelWatchers, reserve } from "./channel-watchers.js";
 import { StockStream } from "./stock-stream.js";
-import type { Watcher } from "./watcher.js";
+import type { Listener, Watcher } from "./watcher.js";
 
 /** One timer looks at the clock for all watchers, which also holds where the clock is set. */
 const TICK_MS = 200;
@@ -46,9 +46,9 @@ export class LiveStock {
     const watchers = this.watchersOf(channel);
     const { subscriptions } = this.services.capacity.budgets;
     const hold = reserve(subscriptions, client, subjects.length * LISTENER_BYTES);
-    const joined: Watcher[] = [];
-    const stream: StockStream = new StockStream(() => {
-      for (const watcher of joined) watchers.leave(watcher, stream);
+    const joined = new Map<Listener, Watcher>();
+    const stream = new StockStream(channel, () => {
+      for (const [listener, watcher] of joined) watchers.leave(watcher, listener);
       hold.release();
       if (--this.subscriptions === 0) void this.stopFollowing();
     });
@@ -59,7 +59,10 @@ export class LiveStock {
       ];
     }
     try {
-      for (const subject of subjects) joined.push(watchers.join(subject, stream, client));
+      for (const subject of subjects) {
+        const listener = stream.listenerFor(subject);
+        joined.set(listener, watchers.join(normaliseSubject(subject), listener, client));
+      }
     } catch (error) {
       stream.close();
       throw error;

@@ -1,26 +1,39 @@
 import { PushStream } from "../../feed/push-stream.js";
-import type { ProductAnswer } from "../product-answer.js";
+import type { Channel } from "../channel.js";
+import { type ProductAnswer, toProductAnswer } from "../product-answer.js";
 import { sameAnswer } from "../rules/answers.js";
-import type { Listener, Watcher } from "./watcher.js";
+import type { Subject } from "../selection.js";
+import type { Listener } from "./watcher.js";
 
-/** One subscription. It queues no answers: each is taken from its watcher as it is sent. */
-export class StockStream extends PushStream<ProductAnswer> implements Listener {
-  private readonly lastSent = new Map<Watcher, ProductAnswer>();
-  private readonly changed = new Set<Watcher>();
+/** One product of a subscription. */
+interface Entry {
+  asked: Subject;
+  lastSent?: ProductAnswer;
+}
+
+/** One subscription. It holds only the latest answer for each product, which its watcher shares. */
+export class StockStream extends PushStream<ProductAnswer> {
+  private readonly unsent = new Map<Entry, ProductAnswer>();
   private wake: (() => void) | null = null;
   private closed = false;
 
-  constructor(private readonly onClose: () => void) {
+  constructor(
+    private readonly channel: Channel,
+    private readonly onClose: () => void,
+  ) {
     super();
   }
 
-  onAnswer(watcher: Watcher): void {
-    this.changed.add(watcher);
-    this.wake?.();
+  listenerFor(asked: Subject): Listener {
+    const entry: Entry = { asked };
+    return (answer) => {
+      this.unsent.set(entry, answer);
+      this.wake?.();
+    };
   }
 
   async ready(): Promise<boolean> {
-    if (!this.closed && this.changed.size === 0) {
+    if (!this.closed && this.unsent.size === 0) {
       await new Promise<void>((resolve) => {
         this.wake = resolve;
       });
@@ -30,13 +43,13 @@ export class StockStream extends PushStream<ProductAnswer> implements Listener {
   }
 
   take(): ProductAnswer | undefined {
-    for (const watcher of this.changed) {
-      this.changed.delete(watcher);
-      const answer = watcher.answer as ProductAnswer;
-      const last = this.lastSent.get(watcher);
-      if (last && sameAnswer(last, answer)) continue;
-      this.lastSent.set(watcher, answer);
-      return answer;
+    for (const [entry, answer] of this.unsent) {
+      this.unsent.delete(entry);
+      const { asked, lastSent } = entry;
+      if (lastSent && sameAnswer(lastSent, answer)) continue;
+      entry.lastSent = answer;
+      const isAsAsked = answer.productId === asked.productId && answer.storeId === asked.storeId;
+      return isAsAsked ? answer : toProductAnswer(this.channel, asked, answer);
     }
     return undefined;
   }
@@ -44,7 +57,7 @@ export class StockStream extends PushStream<ProductAnswer> implements Listener {
   close(): void {
     if (this.closed) return;
     this.closed = true;
-    this.changed.clear();
+    this.unsent.clear();
     this.onClose();
     this.wake?.();
   }

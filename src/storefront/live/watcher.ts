@@ -7,10 +7,7 @@ import { answerStock, type StockAnswer, sameAnswer } from "../rules/answers.js";
 import type { AnswerStep, Timeline } from "../rules/timeline.js";
 import type { Subject } from "../selection.js";
 
-export interface Listener {
-  /** The watcher's answer may differ from the last that this listener took. */
-  onAnswer(watcher: Watcher): void;
-}
+export type Listener = (answer: ProductAnswer) => void;
 
 /** How far ahead a watcher remembers. Past that, it reads again. */
 const STEPS_KEPT = 16;
@@ -19,7 +16,7 @@ const UNKNOWN: StockAnswer = { level: "UNKNOWN", quantity: null, availableFrom: 
 /** The present answer about one subject, shared by all in this process who subscribe to it. */
 export class Watcher {
   /** Null until the first read. One object for each answer, so that its pushes share their JSON. */
-  answer: ProductAnswer | null = null;
+  private answer: ProductAnswer | null = null;
   /** When the clock alone next calls for `follow`, in milliseconds since the epoch. */
   dueAt = Number.POSITIVE_INFINITY;
   private readonly listeners = new Set<Listener>();
@@ -65,7 +62,7 @@ export class Watcher {
       if (readsBefore === this.reads) continue;
       this.joining.delete(listener);
       this.listeners.add(listener);
-      listener.onAnswer(this);
+      listener(this.answer as ProductAnswer);
     }
   }
 
@@ -89,7 +86,7 @@ export class Watcher {
   private publish(answer: StockAnswer): void {
     if (this.answer && sameAnswer(this.answer, answer)) return;
     this.answer = toProductAnswer(this.channel, this.subject, answer);
-    for (const listener of this.listeners) listener.onAnswer(this);
+    for (const listener of this.listeners) listener(this.answer);
   }
 }
 

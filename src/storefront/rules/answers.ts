@@ -1,9 +1,10 @@
 /** A shopper's questions, answered from timelines. */
-import { stepsFrom } from "../../availability/figure.js";
+
+import { ExactSum } from "../../availability/exact-sum.js";
+import { type FigureStep, stepsFrom } from "../../availability/figure.js";
+import { normaliseId } from "../../availability/key.js";
 import { fromSortable, type Moment, type Timestamp } from "../../availability/timestamp.js";
 import type { Channel } from "../channel.js";
-import { ExactSum } from "./exact-sum.js";
-import type { Step } from "./figure-sum.js";
 import type { Timeline } from "./timeline.js";
 
 export type StockLevel = "IN_STOCK" | "LOW_STOCK" | "OUT_OF_STOCK" | "UNKNOWN";
@@ -61,9 +62,10 @@ export function sameAnswer(a: StockAnswer, b: StockAnswer): boolean {
 
 export function toBasket(lines: BasketLine[]): Basket {
   const sums = new Map<string, ExactSum>();
-  for (const { productId, quantity } of lines) {
+  for (const line of lines) {
+    const productId = normaliseId(line.productId);
     const sum = sums.get(productId) ?? new ExactSum();
-    sum.add(quantity);
+    sum.add(line.quantity);
     sums.set(productId, sum);
   }
   return { lines, wanted: new Map([...sums].map(([productId, sum]) => [productId, sum.value])) };
@@ -72,7 +74,7 @@ export function toBasket(lines: BasketLine[]): Basket {
 /** What one product must cover, and its steps from now. */
 interface Need {
   wanted: number;
-  steps: [Step, ...Step[]];
+  steps: [FigureStep, ...FigureStep[]];
 }
 
 /** `timelines` has one for each of the basket's products, in the order of `wanted`. */
@@ -92,7 +94,8 @@ export function answerBasket(
     answers.set(productId, answerLine(need, maxQuantity));
   }
   const lines = basket.lines.map(({ productId, quantity }) => {
-    const { status, availableQuantity, availableFrom } = answers.get(productId) as LineAnswer;
+    const answer = answers.get(normaliseId(productId));
+    const { status, availableQuantity, availableFrom } = answer as LineAnswer;
     return { productId, quantity, status, availableQuantity, availableFrom };
   });
   const available = lines.every(({ status }) => status === "AVAILABLE");
@@ -116,8 +119,8 @@ function firstCovered(needs: Need[], now: Moment): Timestamp | null {
   for (let index = 0, agreeing = 0; agreeing < needs.length; index = (index + 1) % needs.length) {
     const { wanted, steps } = needs[index] as Need;
     let at = reached[index] as number;
-    while (at + 1 < steps.length && (steps[at + 1] as Step).from <= candidate) at++;
-    while (at < steps.length && !covers(steps[at] as Step, wanted)) at++;
+    while (at + 1 < steps.length && (steps[at + 1] as FigureStep).from <= candidate) at++;
+    while (at < steps.length && !covers(steps[at] as FigureStep, wanted)) at++;
     const step = steps[at];
     if (!step) return null;
     reached[index] = at;
@@ -127,10 +130,10 @@ function firstCovered(needs: Need[], now: Moment): Timestamp | null {
   return fromSortable(candidate);
 }
 
-function covers({ quantity }: Step, wanted: number): boolean {
+function covers({ quantity }: FigureStep, wanted: number): boolean {
   return quantity !== null && quantity >= wanted;
 }
 
-function startOf(step: Step | undefined): Timestamp | null {
+function startOf(step: FigureStep | undefined): Timestamp | null {
   return step ? fromSortable(step.from) : null;
 }

@@ -1,12 +1,6 @@
-import type { Figure } from "../../availability/figure.js";
+import { ExactSum } from "../../availability/exact-sum.js";
+import type { Figure, FigureStep } from "../../availability/figure.js";
 import type { Moment } from "../../availability/timestamp.js";
-import { ExactSum } from "./exact-sum.js";
-
-/** The figure from a moment until the next step. */
-export interface Step {
-  from: Moment;
-  quantity: Figure;
-}
 
 /** What the records add at one moment to the sum, and to two counts of records. */
 interface Delta {
@@ -29,7 +23,7 @@ export class FigureSum {
   constructor(private readonly now: Moment) {}
 
   /** Takes one record's steps over all time. */
-  add(steps: Step[]): void {
+  add(steps: FigureStep[]): void {
     let before: Figure = null;
     let wasLapsed = false;
     for (const { from, quantity } of steps) {
@@ -45,7 +39,7 @@ export class FigureSum {
   }
 
   /** A step for each moment at which any record has one. */
-  steps(maxQuantity: number): Step[] {
+  steps(maxQuantity: number): FigureStep[] {
     const total = noDelta();
     return [this.now, ...(this.later ? [...this.later.keys()].sort() : [])].map((from) => {
       const delta = this.later?.get(from) ?? this.present;

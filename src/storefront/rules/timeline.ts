@@ -2,15 +2,15 @@
  * From records to a channel's figure over time. Whatever a channel serves is worked out from a
  * Timeline, and a Timeline is capped, so nothing served can depend on stock above the cap.
  */
-import { ALWAYS, NEVER, windowSteps } from "../../availability/figure.js";
+import { ALWAYS, type FigureStep, figureSteps, NEVER } from "../../availability/figure.js";
 import type { AvailabilityRecord } from "../../availability/record.js";
 import { type Moment, momentAt } from "../../availability/timestamp.js";
-import { sellableIn, type Windows } from "../../availability/window.js";
+import type { Windows } from "../../availability/window.js";
 import type { Channel } from "../channel.js";
-import { FigureSum, type Step } from "./figure-sum.js";
+import { FigureSum } from "./figure-sum.js";
 import { Kinds, type MixedField } from "./kinds.js";
 
-export interface AnswerStep extends Step {
+export interface AnswerStep extends FigureStep {
   /** While there is no stock: the first later moment at which a record that still counts has some. */
   availableFrom: Moment | null;
 }
@@ -22,7 +22,7 @@ export interface Timeline {
    * What the records that count now promise, for a basket's dates. They do not grow old in it, since
    * a snapshot renews a record long before stock that is weeks away arrives.
    */
-  outlook: Step[];
+  outlook: FigureStep[];
   /** The field in which its records differ now, so that they cannot be added up. */
   mixedField: MixedField | null;
 }
@@ -54,10 +54,7 @@ export class TimelineBuilder {
       this.retired.add(record.encodedKey, NEVER);
       return;
     }
-    const steps = windowSteps(record).map(({ from, covering, lastBegun }): Step => {
-      const window = covering ?? (this.channel.keepExpired ? lastBegun : null);
-      return { from, quantity: window && sellableIn(window) };
-    });
+    const steps = figureSteps(record, this.channel.keepExpired);
     const tooOldAt = this.tooOldAt(record);
     this.live.add(record.encodedKey, endOfLastFigure(steps, tooOldAt));
 
@@ -111,14 +108,14 @@ export class TimelineBuilder {
   }
 }
 
-function endOfLastFigure(steps: Step[], atLatest: Moment): Moment {
+function endOfLastFigure(steps: FigureStep[], atLatest: Moment): Moment {
   const last = steps.findLastIndex(({ quantity }) => quantity !== null);
   if (last < 0) return ALWAYS;
   const end = steps[last + 1];
   return end && end.from < atLatest ? end.from : atLatest;
 }
 
-function endedAt(steps: Step[], end: Moment): Step[] {
+function endedAt(steps: FigureStep[], end: Moment): FigureStep[] {
   if (end === NEVER) return steps;
   return [...steps.filter(({ from }) => from < end), { from: end, quantity: null }];
 }

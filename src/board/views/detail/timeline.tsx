@@ -1,9 +1,10 @@
 import type { JSX } from "preact";
+import { endOf, NEVER } from "../../../availability/figure.js";
 import type { Current, Figure } from "../../api/operations.js";
 import { serviceNow } from "../../clock.js";
 import { formatCount, formatQuantity } from "../../format.js";
 import { futureSteps, pastSteps } from "../../steps.js";
-import { allWindows, endOf } from "../../windows.js";
+import { allWindows } from "../../windows.js";
 import { Plot } from "./plot.js";
 
 interface HistoryProps {
@@ -18,10 +19,10 @@ export function History({ figures, current }: HistoryProps): JSX.Element {
       <Listing
         summary={figures.length === 1 ? "1 update" : `The last ${figures.length} updates`}
         headings={["Sellable", "computeTs", "Event"]}
-        rows={figures.map(({ sellableQuantity, computeTs, eventId, retired }) =>
+        rows={figures.map(({ sellableQuantity, known, computeTs, eventId, retired }) =>
           retired
             ? ["Retired", computeTs, "none"]
-            : [formatQuantity(sellableQuantity), computeTs, eventId ?? "no id"],
+            : [known ? formatQuantity(sellableQuantity) : "Unknown", computeTs, eventId ?? "no id"],
         )}
       />
     </section>
@@ -43,7 +44,7 @@ export function Ahead({ current }: { current: Current }): JSX.Element {
           formatQuantity(window.availableQuantity) +
             (window.fulfillmentAllowed ? "" : " (not allowed)"),
           window.fromTs ?? "no start",
-          window.toTs && endOf(window) < Infinity ? window.toTs : "no end",
+          window.toTs && endOf(window) < NEVER ? window.toTs : "no end",
         ])}
       />
     </section>

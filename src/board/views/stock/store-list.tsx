@@ -46,10 +46,7 @@ export function StoreList({
       </div>
       <footer>
         <p class="quiet">
-          What is sellable now, and how long ago it was computed.{" "}
-          {show === "out" || show === "low"
-            ? "A record that has fallen only because a later window began is not listed."
-            : "Choose a figure to see why."}
+          What is sellable now, and how long ago it was computed. Choose a figure to see why.
         </p>
         <Pager of="records" cursors={cursors} page={page} pending={pending} />
       </footer>
@@ -111,8 +108,8 @@ function Return({ record, now }: { record: Availability; now: number }): JSX.Ele
 
 function describeNothing({ store, search, method, show, lowAt, staleMs }: StoreQuery): string {
   const subject = `Nothing${search || method ? " that matches" : ""} at ${store}`;
-  if (show === "out") return `${subject} is listed as out of stock.`;
-  if (show === "low") return `${subject} is listed with ${formatQuantity(lowAt)} or fewer.`;
+  if (show === "out") return `${subject} is out of stock.`;
+  if (show === "low") return `${subject} has ${formatQuantity(lowAt)} or fewer.`;
   if (show === "stale") return `${subject} is older than ${formatDuration(staleMs)}.`;
   if (search || method) return `${subject}.`;
   return `There are no records at “${store}”. A store's id must be typed whole, in its own letter case.`;
