@@ -8,6 +8,7 @@ import { Client } from "./support/client.js";
 import { embeddedDatabase } from "./support/databases.js";
 import { countingEvents, nodeEvent } from "./support/events.js";
 import { freePort } from "./support/process.js";
+import { startProxy } from "./support/proxy.js";
 import { startService } from "./support/service.js";
 
 vi.stubGlobal("WebSocket", WebSocket);
@@ -126,6 +127,27 @@ test("recipe: the stock badge survives a server restart", async () => {
     .poll(() => shown.filter((figure) => figure !== null))
     .toEqual(["UNKNOWN", 10, 9, 8, 7]);
   expect(shown[3]).toBeNull();
+});
+
+test("both recipes notice a link that has gone silent, and catch up", async () => {
+  const service = await startService(await embeddedDatabase());
+  const proxy = await startProxy(service.url);
+  const behind = new Client(new URL(proxy.url).origin);
+  const [showStock, followChanges] = [await recipe("showStock"), await recipe("followChanges")];
+  const changes = followChanges(behind.socketUrl, await service.headCursor());
+  const nextQuantity = async () => (await changes.next()).value.availability.sellableQuantity;
+  await service.ingest(nodeEvent("MUG", 1, 5));
+  const shown = [];
+  const render = (stock) => shown.push(stock?.level ?? null);
+  defer(showStock(onChannel(behind, "default").socketUrl, "MUG", render));
+  await expect.poll(() => shown).toEqual(["IN_STOCK"]);
+  expect(await nextQuantity()).toBe(5);
+
+  expect(proxy.swallow()).toBe(2);
+  await service.ingest(nodeEvent("MUG", 2, 0));
+  expect(await nextQuantity()).toBe(0);
+  await changes.return();
+  await expect.poll(() => shown).toEqual(["IN_STOCK", null, "OUT_OF_STOCK"]);
 });
 
 test("recipe: a client resumes from its last cursor", async () => {
