@@ -32,7 +32,8 @@ export async function replayDeadLetters(
       return letter
         ? {
             ...decodeJson(withoutConfluentPrefix(letter.body)),
-            tenantId: letter.tenantId ?? undefined,
+            // An earlier release kept it as it was spelled.
+            tenantId: letter.tenantId?.normalize(),
           }
         : { problem: `there is no dead letter ${id}` };
     });

@@ -112,6 +112,14 @@ describeBoth("the edge cases of 24bc948", (newDatabase) => {
     ]);
   });
 
+  test("a dead letter is replayed into its tenant, under today's spelling", async () => {
+    await service.sql(
+      `UPDATE dead_letter SET body = convert_to(replace(convert_from(body, 'UTF8'), '"plenty"', '1'), 'UTF8')`,
+    );
+    await service.query('mutation { replayDeadLetters(ids: ["1"]) { accepted } }');
+    expect(await figures('productIds: ["TWEED"]')).toEqual([["TWEED", 1]]);
+  });
+
   test("a twin that a replica of that release writes later is merged too", async () => {
     await service.ingest(event("XX", 5, 1));
     const respell = "replace(key, 'XX', 'THE' || chr(769))";
