@@ -17,6 +17,8 @@ import { Webhooks } from "./webhooks/webhooks.js";
 export interface App {
   url: string;
   services: Services;
+  /** Resolves with the reason if the service cannot go on. It is then to be stopped. */
+  failed: Promise<string>;
   /** Stops taking work, finishes the writes in flight, and closes everything. */
   stop(): Promise<void>;
 }
@@ -86,10 +88,12 @@ export async function startApp(settings: Settings, log: Logger, now = Date.now):
 
   let stopped: Promise<void> | undefined;
   const stop = async (): Promise<void> => {
+    store.beginStop?.();
     await Promise.all([server.close(), ...background.map((task) => task.stop())]);
     await closeCore();
   };
-  return { url: server.url, services, stop: () => (stopped ??= stop()) };
+  const failed = store.failed ?? new Promise<never>(() => {});
+  return { url: server.url, services, failed, stop: () => (stopped ??= stop()) };
 }
 
 /** Imported on demand: the embedded database is large, and a server's users never need it. */

@@ -1,5 +1,6 @@
 import { setFlagsFromString } from "node:v8";
 import { startApp } from "../app.js";
+import { StartupError } from "../errors.js";
 import { isOpen } from "../http/access/credentials.js";
 import { createLog } from "../log.js";
 import { loadEnvironment } from "../settings/environment.js";
@@ -25,7 +26,8 @@ export async function serve(): Promise<void> {
     `Freshstock is ready at ${app.url}/graphql`,
   );
 
-  await stopping;
+  const failure = await Promise.race([stopping, app.failed]);
   log.info("Stopping");
   await app.stop();
+  if (failure) throw new StartupError(failure);
 }

@@ -14,6 +14,10 @@ export interface Store {
   notifier: Notifier;
   /** Does the maintenance that a server would do by itself. */
   maintain(): Promise<void>;
+  /** Resolves with the reason if the database is lost for good, as only the embedded one can be. */
+  failed?: Promise<string>;
+  /** Says that a stop has begun, to a database whose statements have no time limit of their own. */
+  beginStop?(): void;
   close(): Promise<void>;
 }
 

@@ -38,14 +38,15 @@ test("concurrent transactions each get their own long parameters, as they were g
   );
 });
 
-test("it vacuums and gathers statistics once the log has grown, and not before", async () => {
+test("it vacuums and gathers statistics once the write-ahead log has grown, and not before", async () => {
   const { queries, maintain } = await open();
   const estimate = async () =>
     (await queries.query(sql`SELECT reltuples FROM pg_class WHERE relname = 'log_bound'`))[0]
       .reltuples;
   await maintain();
   expect(await estimate()).toBe(-1);
-  await queries.query(sql`UPDATE log_bound SET position = 10000`);
+  // With no change to any record, as when every event is stale or invalid.
+  await queries.query(sql`SELECT pg_logical_emit_message(true, 'x', repeat('x', 17000000))::text`);
   await maintain();
   expect(await estimate()).toBe(2);
 });

@@ -9,9 +9,15 @@ import { Client } from "./client.js";
 const BIN = fileURLToPath(new URL("../../dist/cli/main.js", import.meta.url));
 const SERVE_WITH_TIMES = fileURLToPath(new URL("serve-with-times.mjs", import.meta.url));
 
-/** Runs the built command in a folder of its own, with no environment but `env`. */
-export function runCommand(args, env = {}, cwd = scratchFolder(), script = BIN) {
-  const child = spawn(process.execPath, [script, ...args], {
+/**
+ * Runs the built command in a folder of its own, with no environment but `env`. The kernel refuses
+ * a write past `maxFileBytes` in any file, which is the nearest to a full disk that needs no root.
+ */
+export function runCommand(args, env = {}, cwd = scratchFolder(), options = {}) {
+  const { script = BIN, maxFileBytes } = options;
+  const limit = ["/bin/sh", "-c", `ulimit -f ${maxFileBytes / 512} && exec "$@"`, "sh"];
+  const [program, ...rest] = [...(maxFileBytes === undefined ? [] : limit), process.execPath];
+  const child = spawn(program, [...rest, script, ...args], {
     cwd,
     env: { TMPDIR: scratchFolder(), ...env },
   });
@@ -31,14 +37,16 @@ export function runCommand(args, env = {}, cwd = scratchFolder(), script = BIN) 
 }
 
 /** Starts `freshstock serve` as a process, and resolves with a client once it is ready. */
-export function spawnService(env = {}, cwd = undefined) {
-  return whenReady(runCommand(["serve"], { PORT: "0", ...env }, cwd));
+export function spawnService(env = {}, cwd = undefined, options = {}) {
+  return whenReady(runCommand(["serve"], { PORT: "0", ...env }, cwd, options));
 }
 
 /** The same, with `times` in place of the fixed times of the sources and webhooks. */
 export function spawnServiceWithTimes(env, times) {
   const args = [JSON.stringify(times)];
-  return whenReady(runCommand(args, { PORT: "0", ...env }, undefined, SERVE_WITH_TIMES));
+  return whenReady(
+    runCommand(args, { PORT: "0", ...env }, undefined, { script: SERVE_WITH_TIMES }),
+  );
 }
 
 async function whenReady(run) {

@@ -1,35 +1,35 @@
 import { Prisma } from "../generated/client.js";
-import { readHead } from "../log/read-changes.js";
 import { type Sql, sql } from "../sql.js";
 import type { Database } from "./database.js";
 
-const CHANGES_PER_VACUUM = 10_000;
+/** One segment of the write-ahead log. */
+const WAL_BYTES_PER_VACUUM = 16 * 2 ** 20;
 /** Less space than this is not worth freeing. */
 const SMALL_TABLE_BYTES = 2 ** 20;
 /** A rewrite takes time in proportion to the rows that remain. */
-const MOST_ROWS_TO_REWRITE = 10_000;
+const MAX_ROWS_TO_REWRITE = 10_000;
 
 /**
- * PGlite has no background workers: left alone, it would never reuse space or gather statistics.
- * The work blocks this process, so it is done only when the log has grown by another stretch, or
- * most of a table has been pruned.
+ * PGlite has no background workers: left alone, it would never reuse space, gather statistics or
+ * shorten its write-ahead log. Other statements wait for this work, so it is done only when that
+ * log has grown by another stretch, or most of a table has been pruned.
  */
 export async function createMaintenance(database: Database): Promise<() => Promise<void>> {
-  // Otherwise the write-ahead log keeps the size of its largest burst.
-  await database.query(sql`SET wal_recycle = off`);
-  const stretch = async (): Promise<number> =>
-    Math.floor((await readHead(database)).position / CHANGES_PER_VACUUM);
+  const stretch = async (): Promise<number | undefined> => {
+    const [row] = await database.query<{ stretch: number }>(sql`
+      SELECT div(pg_current_wal_insert_lsn() - '0/0', ${WAL_BYTES_PER_VACUUM}::int)::int AS stretch`);
+    return row?.stretch;
+  };
   let maintained = await stretch();
   return async () => {
-    const current = await stretch();
     const pruned = await findMostlyPrunedTables(database);
-    if (current === maintained && pruned.length === 0) return;
+    if (pruned.length === 0 && (await stretch()) === maintained) return;
     await database.query(sql`VACUUM (ANALYZE)`);
     for (const table of pruned) await rewriteIfSmall(database, table);
     // A checkpoint late in a 16 MB segment of the write-ahead log allocates the next one too.
     if (pruned.length > 0) await database.query(sql`SELECT pg_switch_wal()::text`);
     await database.query(sql`CHECKPOINT`);
-    maintained = current;
+    maintained = await stretch();
   };
 }
 
@@ -53,6 +53,6 @@ async function findMostlyPrunedTables(database: Database): Promise<string[]> {
 async function rewriteIfSmall(database: Database, table: string): Promise<void> {
   const small = await database.query(sql`
     SELECT true AS small FROM pg_class
-    WHERE oid = ${table}::text::regclass AND reltuples <= ${MOST_ROWS_TO_REWRITE}`);
+    WHERE oid = ${table}::text::regclass AND reltuples <= ${MAX_ROWS_TO_REWRITE}`);
   if (small.length > 0) await database.query(sql`VACUUM FULL ${Prisma.raw(table)}`);
 }

@@ -1,5 +1,7 @@
 import { messageOf, ServiceError } from "../../errors.js";
 
+export const DISK_FULL = "53100";
+
 /** SQLSTATEs, and classes of them, that speak of the server's state and not of the statement. */
 const TRANSIENT_STATES = [
   "08", // connection exception
@@ -78,7 +80,9 @@ function realCause(error: unknown): unknown {
 
 export function rethrowAsServiceError(error: unknown): never {
   if (error instanceof ServiceError || !isTransient(error)) throw error;
-  throw new ServiceError("UNAVAILABLE", "The database is unavailable. It is safe to retry.", {
+  const diskFull = driverFailure(error).originalCode === DISK_FULL;
+  const problem = diskFull ? "The database's disk is full." : "The database is unavailable.";
+  throw new ServiceError("UNAVAILABLE", `${problem} It is safe to retry.`, {
     cause: realCause(error),
   });
 }
