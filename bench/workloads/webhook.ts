@@ -14,11 +14,22 @@ import { createDatabase } from "../servers/postgres.ts";
 import { ask, type Server, seed } from "../servers/server.ts";
 
 const CHANGES_A_SECOND = 5_000;
+const RAISED_MESSAGE_BYTES = 100_000;
 
 export async function webhook(run: Run): Promise<Result[]> {
-  const receiver = await Receiver.start(run.cleanup);
-  const server = await startWithWebhook(run, receiver);
   const without = { ...(await startSeeded(run)), name: "With no webhook" };
+  const byDefault = await measureWebhook(run, without, {});
+  const raised = await measureWebhook(run, without, { maxMessageBytes: RAISED_MESSAGE_BYTES });
+  const prefix = `With maxMessageBytes at ${formatNumber(RAISED_MESSAGE_BYTES)}.`;
+  return [
+    ...byDefault,
+    ...raised.map((result) => ({ ...result, label: `${prefix} ${result.label}` })),
+  ];
+}
+
+async function measureWebhook(run: Run, without: Server, keys: object): Promise<Result[]> {
+  const receiver = await Receiver.start(run.cleanup);
+  const server = await startWithWebhook(run, receiver, keys);
   const catchUp = async (): Promise<void> => receiver.reach(await headPosition(server));
   await catchUp();
 
@@ -69,9 +80,12 @@ export async function webhook(run: Run): Promise<Result[]> {
   ];
 }
 
-async function startWithWebhook(run: Run, { url }: Receiver): Promise<Server> {
+async function startWithWebhook(run: Run, { url }: Receiver, keys: object): Promise<Server> {
   const CONFIG_FILE = join(await scratchFolder(run.cleanup), "config.json");
-  await writeFile(CONFIG_FILE, JSON.stringify({ webhooks: { all: { url, secretEnv: "SECRET" } } }));
+  await writeFile(
+    CONFIG_FILE,
+    JSON.stringify({ webhooks: { all: { url, secretEnv: "SECRET", ...keys } } }),
+  );
   const settings = { CONFIG_FILE, SECRET: `whsec_${randomBytes(32).toString("base64")}` };
   const server = await startFreshstock(run, await createDatabase(run), new Ledger(), settings);
   await seed(server);
