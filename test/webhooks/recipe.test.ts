@@ -24,6 +24,7 @@ const waitlist = {
 };
 let service;
 let url;
+let listen;
 
 beforeAll(async () => {
   const folder = scratchFolder();
@@ -40,9 +41,12 @@ beforeAll(async () => {
   const env = { ...(await embeddedDatabase()), ...settings, CRM_WEBHOOK_SECRET: SECRET };
   service = (await startService({ ...env, ADMIN_KEYS: "k" }, Date.now, QUICK)).as("k");
   const channelUrl = `${service.url}/storefront/web`;
-  const server = restockReceiver({ secret: SECRET, channelUrl, waitlist, tell });
-  await once(server.listen(port, "127.0.0.1"), "listening");
-  defer(() => server.close().closeAllConnections());
+  listen = async (port, checkEveryMs) => {
+    const server = restockReceiver({ secret: SECRET, channelUrl, waitlist, tell, checkEveryMs });
+    await once(server.listen(port, "127.0.0.1"), "listening");
+    defer(() => server.close().closeAllConnections());
+  };
+  await listen(port, 3_600_000);
 });
 
 const stock = (productId, quantities, data = {}) =>
@@ -99,4 +103,21 @@ test("a gap checks the whole list, but not when its signature is wrong", async (
   const gap = { type: "availability.gap", data: {} };
   expect([(await post(gap, `whsec_${"A".repeat(32)}`)).status, told]).toEqual([401, []]);
   expect([(await post(gap, SECRET)).status, told]).toEqual([204, ["cy CUP"]]);
+});
+
+test("stock that arrives by the clock, with no change, is found by the timer", async () => {
+  told.length = 0;
+  waiting.clear();
+  waiting.set("VASE", new Set(["di"]));
+  const arrival = new Date(Date.now() + 1_500).toISOString();
+  await service.ingest(
+    nodeEvent("VASE", 0, 0, {
+      tenantId: "BRAND-A",
+      currentAvailability: { availableQuantity: 0, toTs: arrival },
+      futureAvailability: [{ availableQuantity: 5, fromTs: arrival }],
+    }),
+  );
+  await listen(0, 50);
+  await expect.poll(() => told).toEqual(["di VASE"]);
+  expect(Date.now()).toBeGreaterThanOrEqual(Date.parse(arrival));
 });
