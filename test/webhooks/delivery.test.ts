@@ -93,7 +93,10 @@ describeBoth("webhooks", (newDatabase) => {
   test("maxMessageBytes raises the size of a body", async () => {
     const itemAttributes = { text: "é".repeat(30_000) };
     // These take far more room in a body than in the log.
-    const futureAvailability = range(300).map(() => ({ availableQuantity: 1 }));
+    const futureAvailability = range(300).map(() => ({
+      availableQuantity: 1,
+      fromTs: "2400-01-01T00:00:00Z",
+    }));
     await service.ingest(
       range(25, 1).map((n) => nodeEvent("large", n, n, { itemAttributes, futureAvailability })),
     );
