@@ -49,7 +49,14 @@ export class Credentials {
     }
 
     if (!this.jwt) throw new ServiceError("UNAUTHENTICATED", "The key is not known.");
-    return { ...(await this.jwt.verify(secret)), anonymous: false };
+    const holder = await this.jwt.verify(secret);
+    if (holder.roles.length > 0) return { ...holder, anonymous: false };
+    // Any shopper may hold such a token, so it lifts no limit.
+    return {
+      ...holder,
+      anonymous: true,
+      restriction: "Your token has no scope that grants a role.",
+    };
   }
 }
 

@@ -145,6 +145,7 @@ describe("tokens", () => {
       JWT_ROLE_CLAIMS:
         "permissions, realm_access.roles, https://shop.example/roles, resource_access.stock.api.roles",
       JWT_INGEST_CLIENTS: "sip, erp",
+      RATE_LIMIT_PER_MINUTE: "1",
     });
   });
 
@@ -242,6 +243,18 @@ describe("tokens", () => {
     ]) {
       expect([other, await statusAt(configured, { ...cognito, ...other })]).toEqual([other, 401]);
     }
+  });
+
+  test("a token that grants no role does not lift the anonymous limit", async () => {
+    const statuses = async (permissions, address) => {
+      const client = configured
+        .as(await sign({ permissions }))
+        .with({ "x-forwarded-for": address });
+      const ping = async () => (await client.post("/graphql", '{"query":"{ __typename }"}')).status;
+      return [await ping(), await ping()];
+    };
+    expect(await statuses("openid", "192.0.2.1")).toEqual([200, 429]);
+    expect(await statuses("freshstock:read", "192.0.2.2")).toEqual([200, 200]);
   });
 
   test("clocks may differ by 30 seconds", async () => {
