@@ -12,6 +12,7 @@ import { filters, scans, snapshots } from "./workloads/overload/filters.ts";
 import { aliases, pages } from "./workloads/overload/reads.ts";
 import { backlogs, reconnect } from "./workloads/overload/sockets.ts";
 import { bodies, senders, succession, throughput } from "./workloads/overload/writes.ts";
+import { heavyVisitor } from "./workloads/storefront/heavy-visitor.ts";
 import { storefront } from "./workloads/storefront/storefront.ts";
 import { idleSubscribers, latency, sockets } from "./workloads/subscribers.ts";
 import { tenantIngest, tenantReads } from "./workloads/tenants.ts";
@@ -33,6 +34,7 @@ const USUAL: Record<string, Workload> = {
   history,
   scale,
   storefront,
+  "heavy-visitor": heavyVisitor,
   webhook,
   "tenants:reads": tenantReads,
   "tenants:ingest": tenantIngest,

@@ -39,8 +39,8 @@ export const LIMITS = {
   stockProducts: 250,
   basketLines: 100,
   pickupStores: 50,
-  storesSearched: 100,
-  stockLookups: 20_000,
+  // Ten lines at 2,000 stores, with some to spare for finding those stores.
+  stockLookups: 22_000,
 
   operationsPerSocket: 200,
   queuedEvents: 50_000,

@@ -19,9 +19,11 @@ export function buildWebhook(events: string[]): Buffer {
   return buildPost("/events", `[${events}]`);
 }
 
-export function buildPost(path: string, body: string, key?: string): Buffer {
+/** With `address`, it is as a proxy would forward it from there. */
+export function buildPost(path: string, body: string, key?: string, address?: string): Buffer {
   const credential = key ? `Authorization: Bearer ${key}\r\n` : "";
-  const head = `POST ${path} HTTP/1.1\r\nHost: 127.0.0.1\r\n${credential}Content-Type: application/json\r\nContent-Length: ${body.length}`;
+  const forwarded = address ? `X-Forwarded-For: ${address}\r\n` : "";
+  const head = `POST ${path} HTTP/1.1\r\nHost: 127.0.0.1\r\n${credential}${forwarded}Content-Type: application/json\r\nContent-Length: ${body.length}`;
   return Buffer.from(`${head}\r\n\r\n${body}`, "latin1");
 }
 

@@ -21,11 +21,13 @@ export function openSocket(
   onFailure: (error: Error) => void,
   key?: string,
   path = "/graphql",
+  address?: string,
 ): Promise<WebSocket> {
   const socket = new WebSocket(`ws://127.0.0.1:${port}${path}`, "graphql-transport-ws", {
     perMessageDeflate: false,
     skipUTF8Validation: true,
     handshakeTimeout: HANDSHAKE_MS,
+    headers: address ? { "x-forwarded-for": address } : {},
   });
   cleanup.add(() => socket.terminate());
   const payload = key ? { authorization: `Bearer ${key}` } : undefined;

@@ -1,12 +1,14 @@
 import { KiB, LIMITS, MiB } from "../limits.js";
 import { ByteBudget } from "./byte-budget.js";
-import { Semaphore } from "./semaphore.js";
+import { ClientSemaphores, Semaphore } from "./semaphore.js";
 
 /** What one replica holds for its clients, apart from the write queue and the feed's queues. */
 export interface Capacity {
   budgets: Record<BudgetName, ByteBudget>;
   /** A place for each operation that is building a large reply. */
   largeReplies: Semaphore;
+  /** An anonymous client may have or await one of those at a time. */
+  largeRepliesOfClient: ClientSemaphores;
 }
 
 export type BudgetName = "writes" | "requests" | "subscriptions" | "pages" | "backlogs" | "unsent";
@@ -31,5 +33,6 @@ export function createCapacity(maxSockets: number): Capacity {
       unsent: new ByteBudget(64 * MiB, 2_000, 128 * MiB),
     },
     largeReplies: new Semaphore(2, LONGEST_WAIT_MS),
+    largeRepliesOfClient: new ClientSemaphores(1, LONGEST_WAIT_MS),
   };
 }

@@ -5,6 +5,7 @@
 import type { FeedItem } from "../availability/change.js";
 import type { ChangeFilter, Filter } from "../availability/filter.js";
 import type { Moment } from "../availability/timestamp.js";
+import { COST, MAX_LOOKUPS_IN_FLIGHT, Meter } from "../capacity/meter.js";
 import { quote, ServiceError } from "../errors.js";
 import type { RawEvent } from "../events/raw-event.js";
 import type { PaceRead, PushStream } from "../feed/push-stream.js";
@@ -23,7 +24,7 @@ import {
 import { listProducts, type ProductQuery } from "../store/records/list-products.js";
 import type { RecordRow } from "../store/records/record-format.js";
 import { searchProducts } from "../store/records/search-products.js";
-import type { RecordQuery } from "../store/records/select-records.js";
+import { isScan, type RecordQuery } from "../store/records/select-records.js";
 import { type NodeSum, sumNodes } from "../store/records/sum-nodes.js";
 import {
   type CauseCount,
@@ -45,15 +46,17 @@ import { type Caller, requireRole } from "./caller.js";
 export class Grants {
   readonly #services: Services;
   readonly #caller: Caller;
+  readonly #meter: Meter;
 
-  constructor(services: Services, caller: Caller) {
+  constructor(services: Services, caller: Caller, meter = new Meter()) {
     this.#services = services;
     this.#caller = caller;
+    this.#meter = meter;
   }
 
   get reader(): Reader {
     requireRole(this.#caller, "read");
-    return new Reader(this.#services, this.#caller.tenantId);
+    return new Reader(this.#services, this.#caller.tenantId, this.#meter);
   }
 
   get writer(): Writer {
@@ -73,7 +76,7 @@ export class Grants {
       requireRole(this.#caller, "read");
       if (tenantId !== undefined && tenantId !== channel.tenantId) throw onlyFor(tenantId);
     }
-    return new ChannelReader(this.#services.storefront, channel);
+    return new ChannelReader(this.#services.storefront, channel, this.#meter);
   }
 }
 
@@ -81,36 +84,52 @@ export class Grants {
 export class Reader {
   readonly #services: Services;
   readonly #tenantId: string | undefined;
+  readonly #meter: Meter;
 
-  constructor(services: Services, tenantId: string | undefined) {
+  constructor(services: Services, tenantId: string | undefined, meter: Meter) {
     this.#services = services;
     this.#tenantId = tenantId;
+    this.#meter = meter;
   }
 
   records(query: RecordQuery): Promise<RecordRow[]> {
-    return this.#services.records.find({ ...query, filter: this.#narrow(query.filter) });
+    const filter = this.#narrow(query.filter);
+    const cost = isScan(query.scope, filter)
+      ? COST.scan
+      : Math.max(query.limit, costOfSums(filter));
+    return this.#meter.run(cost, () => this.#services.records.find({ ...query, filter }));
   }
 
   nodeTotals(filter: Filter, at: Moment): Promise<NodeSum[]> {
-    return sumNodes(this.#services.lanes.pages, this.#narrow(filter), at);
+    const read = (): Promise<NodeSum[]> =>
+      sumNodes(this.#services.lanes.pages, this.#narrow(filter), at);
+    return this.#meter.run(costOfSums(filter), read);
   }
 
   productIds(query: Omit<ProductQuery, "tenantId">, words: string[]): Promise<string[]> {
     const { lanes } = this.#services;
     const narrowed = { ...query, tenantId: this.#tenantId };
     return words.length > 0
-      ? searchProducts(lanes, narrowed, words)
-      : listProducts(lanes, narrowed);
+      ? this.#meter.run(COST.scan, () => searchProducts(lanes, narrowed, words))
+      : this.#meter.run(query.limit, () => listProducts(lanes, narrowed));
   }
 
   changes(query: ChangeQuery): Promise<ChangePage> {
     const { scans, pages } = this.#services.lanes;
     const filter = this.#narrow(query.filter);
-    return readChanges(isLogScan(filter) ? scans : pages, { ...query, filter });
+    const [lane, cost] = isLogScan(filter) ? [scans, COST.scan] : [pages, query.first];
+    return this.#meter.run(cost, () => readChanges(lane, { ...query, filter }));
   }
 
   subscribe(filter: ChangeFilter, start: Start, paceRead: PaceRead): PushStream<FeedItem> {
-    return this.#services.feed.subscribe(this.#narrow(filter), start, paceRead);
+    // Missed changes are free, so that a subscriber can always catch up. They still take turns.
+    let cost = start !== "snapshot" ? 0 : filter.productIds ? costOfSums(filter) : COST.scan;
+    const metered: PaceRead = async (read) => {
+      await this.#meter.charge(cost);
+      cost = 0;
+      return paceRead(() => this.#meter.inTurn(MAX_LOOKUPS_IN_FLIGHT, read));
+    };
+    return this.#services.feed.subscribe(this.#narrow(filter), start, metered);
   }
 
   #narrow<F extends Filter>(filter: F): F {
@@ -181,6 +200,11 @@ export class Admin {
   discardDeadLetters(ids: bigint[]): Promise<number> {
     return discardDeadLetters(this.#services.database, ids);
   }
+}
+
+/** A read of some products may pass over all their nodes' records, unless it names the nodes. */
+function costOfSums({ productIds, locations }: Filter): number {
+  return (productIds?.size ?? 0) * Math.min(locations.NODE?.size ?? COST.sum, COST.sum);
 }
 
 function onlyFor(tenantId: string): ServiceError {

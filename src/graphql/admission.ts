@@ -10,6 +10,7 @@ import {
   visit,
 } from "graphql";
 import { LRUCache } from "lru-cache";
+import { COST } from "../capacity/meter.js";
 import { ServiceError } from "../errors.js";
 import { nestsDeeperThan } from "../events/json.js";
 import { checkLimit, LIMITS, limitExceeded, MiB } from "../limits.js";
@@ -31,6 +32,8 @@ export interface Admitted {
   hasAliases: boolean;
   /** About how much memory it takes. */
   bytes: number;
+  /** What it costs to run, in look-ups, besides its reads. */
+  cost: number;
 }
 
 export type Checked = Admitted | { errors: readonly GraphQLError[] };
@@ -85,7 +88,8 @@ export class Admission {
       const errors = validate(this.schema, document);
       if (errors.length > 0) return { errors };
       const bytes = 2 * query.length + BYTES_PER_TOKEN * countTokens(document);
-      return { query, document, hasAliases: hasAliases(document), bytes };
+      const cost = /\b__(schema|type)\b/.test(query) ? COST.introspection : 0;
+      return { query, document, hasAliases: hasAliases(document), bytes, cost };
     } catch (error) {
       if (!(error instanceof GraphQLError)) throw error;
       if (!document) return { errors: [error] };

@@ -1,3 +1,4 @@
+import type { Meter } from "../capacity/meter.js";
 import type { PaceRead } from "../feed/push-stream.js";
 import type { Caller } from "../grants/caller.js";
 import type { Admission } from "./admission.js";
@@ -8,6 +9,7 @@ export interface Operation {
   caller: Caller;
   /** Null unless it is held to an anonymous client's limits. */
   client: string | null;
+  meter: Meter;
   requestBytes: number;
   reply: ReplyBudget;
   paceRead: PaceRead;

@@ -49,14 +49,15 @@ export class ReplyBudget {
   private readonly hold: Hold;
   /** Set once the operation is large: its wait for a place, and then its reads, one at a time. */
   private largeReads: Promise<unknown> | null = null;
-  private leavePlace: Release | null = null;
+  private readonly permits: Release[] = [];
   private released = false;
 
   constructor(
     private readonly capacity: Capacity,
+    private readonly client: string | null,
     private readonly hasClientLeft = (): boolean => false,
   ) {
-    this.hold = capacity.budgets.pages.hold();
+    this.hold = capacity.budgets.pages.hold(client);
   }
 
   async page<Row, Item>(
@@ -100,8 +101,7 @@ export class ReplyBudget {
   release(): void {
     this.released = true;
     this.hold.release();
-    this.leavePlace?.();
-    this.leavePlace = null;
+    for (const release of this.permits.splice(0)) release();
   }
 
   /** An error can end an operation while a page of it is being built. That page goes no further. */
@@ -143,12 +143,17 @@ export class ReplyBudget {
   private async takePlace(): Promise<void> {
     this.checkWanted();
     const deadline = AbortSignal.timeout(LONGEST_WAIT_MS);
-    this.leavePlace = await this.capacity.largeReplies.acquire();
-    if (this.released) this.release();
-    this.checkWanted();
+    this.keep(await this.capacity.largeRepliesOfClient.acquire(this.client));
+    this.keep(await this.capacity.largeReplies.acquire());
     await this.capacity.budgets.unsent.waitForRoom(LIMITS.replyBytes, deadline).catch(() => {
       throw new TimedOut("Too many large replies are being sent. It is safe to retry.");
     });
+  }
+
+  private keep(permit: Release): void {
+    this.permits.push(permit);
+    if (this.released) this.release();
+    this.checkWanted();
   }
 }
 

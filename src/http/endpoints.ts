@@ -17,7 +17,7 @@ export function createEndpoints(services: Services): ReadonlyMap<string, Endpoin
     audience: "restricted",
     createContext: ({ caller, ...operation }): Context => ({
       ...operation,
-      grants: new Grants(services, caller),
+      grants: new Grants(services, caller, operation.meter),
       now: services.now,
     }),
   };
@@ -35,8 +35,8 @@ export function createEndpoints(services: Services): ReadonlyMap<string, Endpoin
       admission,
       audience: isPublic ? "public" : "restricted",
       caching: { maxAgeSeconds: isPublic ? channel.cacheSeconds : null },
-      createContext: ({ caller, reply, client }): StorefrontContext => ({
-        channel: new Grants(services, caller).channel(channel),
+      createContext: ({ caller, reply, client, meter }): StorefrontContext => ({
+        channel: new Grants(services, caller, meter).channel(channel),
         reply,
         client,
       }),

@@ -1,6 +1,7 @@
 import { setImmediate as nextIteration } from "node:timers/promises";
 import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
 import { Cohorts } from "../../src/capacity/cohorts.js";
+import { FairQueue } from "../../src/capacity/fair-queue.js";
 import { Semaphore } from "../../src/capacity/semaphore.js";
 import { TimeSlices } from "../../src/capacity/time-slices.js";
 import { TimedOut } from "../../src/errors.js";
@@ -33,6 +34,23 @@ describe("a semaphore", () => {
     expect(await semaphore.run(async () => "next")).toBe("next");
   });
 
+  test("gives several permits at once, and a small request does not overtake a large one", async () => {
+    const semaphore = new Semaphore(10, 1_000);
+    const entered = [];
+    const release = await semaphore.acquire(6);
+    const large = semaphore.acquire(99).catch(() => entered.push("large gave up"));
+    vi.advanceTimersByTime(500);
+    semaphore.acquire(4).then(() => entered.push("small"));
+    await nextIteration();
+    expect(entered).toEqual([]);
+    vi.advanceTimersByTime(500);
+    await large;
+    await nextIteration();
+    expect(entered.sort()).toEqual(["large gave up", "small"]);
+    release();
+    await semaphore.acquire(6);
+  });
+
   test("gets its place back from work that fails", async () => {
     const semaphore = new Semaphore(1, 1_000);
     const failing = semaphore.run(() => Promise.reject(new Error("failed")));
@@ -40,6 +58,22 @@ describe("a semaphore", () => {
     await expect(failing).rejects.toThrow("failed");
     expect(await next).toBe("next");
   });
+});
+
+test("a fair queue serves clients in turn, and an item once, for whoever is first", () => {
+  const queue = new FairQueue();
+  for (const n of range(6)) queue.add(`a${n}`, "a");
+  for (const item of ["a5", "b0", "b1"]) queue.add(item, "b");
+  for (const n of range(4)) queue.add(`k${n}`, null);
+  queue.delete("a1");
+  expect(range(5).map(() => queue.take(3, 2).join(" "))).toEqual([
+    "a0 a2 a5",
+    "k0 k1 k2",
+    "a3 a4 b0",
+    "k3 b1",
+    "",
+  ]);
+  expect(queue.size).toBe(0);
 });
 
 describe("time slices", () => {

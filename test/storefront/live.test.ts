@@ -294,6 +294,8 @@ describePostgres("a replica that loses its database", () => {
     await writer.ingest(nodeEvent(id, 0, 0, windows(...calendar)));
     const watching = await replica.on("web").watch([id]);
     proxy.cut();
+    // By then, a read that was in flight has ended too.
+    await expect(replica.on("web").product(id)).rejects.toMatchObject({ code: "UNAVAILABLE" });
     clock.second = 129;
     await watching.saw(1, null).finally(proxy.restore);
     await watching.saw(1, null, 2);

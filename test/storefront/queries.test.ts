@@ -414,11 +414,11 @@ describe("pickupStores", () => {
     );
   });
 
-  test("onlyAvailable looks among the 100 nearest in range", async () => {
-    await shop.ingest(["S3", "S99", "S100"].map((store) => atStore(store, 2)));
+  test("onlyAvailable looks among all stores in range", async () => {
+    await shop.ingest(["S3", "S99", "S100", "S249"].map((store) => atStore(store, 2)));
     const found = (km) =>
       storeIds("chain", `onlyAvailable: true, withinKm: ${km}`, "latitude: 0, longitude: 0");
-    expect(await found(1_000)).toEqual(["S3", "S99"]);
+    expect(await found(1_000)).toEqual(["S3", "S99", "S100", "S249"]);
     expect(await found(50)).toEqual(["S3"]);
   });
 
@@ -455,8 +455,8 @@ describe.for(TRANSPORTS)("limits and bad input, on %s", ([, send]) => {
   test("aliases do not multiply the work past a limit", async () => {
     const fields = range(5).map((n) => `a${n}: productStock(productIds: $ids) { level }`);
     const query = `query ($ids: [String!]!) { ${fields.join(" ")} }`;
-    expect(await outcome(query, { ids: ids(200) })).toBe("answered");
-    expect(await outcome(query, { ids: ids(201) })).toBe("LIMIT_EXCEEDED");
+    expect(await outcome(query, { ids: ids(220) })).toBe("answered");
+    expect(await outcome(query, { ids: ids(221) })).toBe("LIMIT_EXCEEDED");
   });
 
   test("a bad value is BAD_USER_INPUT, and is named", async () => {

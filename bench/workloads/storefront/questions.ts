@@ -23,6 +23,8 @@ export interface Question {
 export type Questions = (n: number, block: number) => Question;
 
 const STORES_SEARCHED = 100;
+/** The range that holds that many, at 111.2 km to a degree. */
+const RANGE_KM = (STORES_SEARCHED / 2) * STORE_DEGREES_APART * 111.2;
 const STORES_LISTED = 10;
 const STOCK = `query ($productIds: [String!]!) {
   productStock(productIds: $productIds) { productId level quantity } }`;
@@ -138,7 +140,8 @@ export const pickupRecords: Questions = (n, block) => {
 export const pickupStores: Questions = (n, block) => {
   const { latitude, stocked } = neighbourhood(n);
   const query = `query ($lines: [BasketStockInput!]!, $near: PickupPointInput!) {
-    pickupStores(lines: $lines, near: $near, onlyAvailable: true) { storeId distanceKm basket ${BASKET} } }`;
+    pickupStores(lines: $lines, near: $near, withinKm: ${RANGE_KM}, onlyAvailable: true) {
+      storeId distanceKm basket ${BASKET} } }`;
   const lines = collectedIds(block).map((productId) => ({ productId, quantity: CAP }));
   const variables = { lines, near: { latitude, longitude: 0 } };
   return question("/storefront/group", { query, variables }, "storeId", stocked.map(nodeId));

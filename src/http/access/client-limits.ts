@@ -1,6 +1,9 @@
 import type { IncomingMessage } from "node:http";
 import proxyAddr from "proxy-addr";
 import { RateLimiterMemory } from "rate-limiter-flexible";
+import { LONGEST_WAIT_MS } from "../../capacity/capacity.js";
+import { COST, MAX_LOOKUPS_IN_FLIGHT, Meter } from "../../capacity/meter.js";
+import { ClientSemaphores } from "../../capacity/semaphore.js";
 import { ServiceError } from "../../errors.js";
 import { checkLimit } from "../../limits.js";
 import { clientOf, isLoopback, isProxied, withoutPort } from "./addresses.js";
@@ -13,25 +16,33 @@ export interface ClientLimitOptions {
   socketsPerClient: number;
 }
 
+/** A client that has spent this part of its minute's allowance is slowed down. */
+const HEAVY_SHARE = 1 / 4;
+
 export class RateLimited extends ServiceError {
   constructor(
     limit: number,
     readonly retryAfterSeconds: number,
   ) {
-    super("LIMIT_EXCEEDED", `The limit for requests a minute without credentials is ${limit}.`);
+    super(
+      "LIMIT_EXCEEDED",
+      `The limit for requests a minute without credentials is ${limit}. A large one counts as several.`,
+    );
   }
 }
 
 /** What one anonymous client may use of this replica. A direct local caller is exempt. */
 export class ClientLimits {
   private readonly trust: (address: string, hop: number) => boolean;
-  private readonly requests: RateLimiterMemory;
+  private readonly lookups: RateLimiterMemory;
+  private readonly reads = new ClientSemaphores(MAX_LOOKUPS_IN_FLIGHT, LONGEST_WAIT_MS);
   private readonly sockets = new Map<string, number>();
 
   constructor(private readonly options: ClientLimitOptions) {
     const isTrusted = proxyAddr.compile(options.trustedProxies);
     this.trust = (entry, hop) => isTrusted(withoutPort(entry), hop);
-    this.requests = new RateLimiterMemory({ points: options.requestsPerMinute, duration: 60 });
+    const points = options.requestsPerMinute * COST.request;
+    this.lookups = new RateLimiterMemory({ points, duration: 60 });
   }
 
   /** Who sent a request, or null where it is exempt. */
@@ -41,10 +52,19 @@ export class ClientLimits {
   }
 
   async countRequest(client: string | null): Promise<void> {
-    const limit = this.options.requestsPerMinute;
-    if (client === null || limit === 0) return;
-    await this.requests.consume(client).catch(({ msBeforeNext }: { msBeforeNext: number }) => {
-      throw new RateLimited(limit, Math.ceil(msBeforeNext / 1000));
+    if (client !== null) await this.spend(client, COST.request, 0);
+  }
+
+  /** For one operation, which has been counted as a request. */
+  meter(client: string | null, hasLeft: () => boolean): Meter {
+    if (client === null) return new Meter();
+    return new Meter({
+      client,
+      reads: this.reads,
+      spend: (lookups, own) => this.spend(client, lookups, own),
+      isHeavy: async () =>
+        ((await this.lookups.get(client))?.consumedPoints ?? 0) > this.lookups.points * HEAVY_SHARE,
+      hasLeft,
     });
   }
 
@@ -66,5 +86,14 @@ export class ClientLimits {
       if (left > 0) this.sockets.set(client, left);
       else this.sockets.delete(client);
     };
+  }
+
+  private async spend(client: string, lookups: number, own: number): Promise<void> {
+    const limit = this.options.requestsPerMinute;
+    if (limit === 0) return;
+    const { consumedPoints, msBeforeNext } = await this.lookups.penalty(client, lookups);
+    if (consumedPoints - own > limit * COST.request) {
+      throw new RateLimited(limit, Math.ceil(msBeforeNext / 1000));
+    }
   }
 }

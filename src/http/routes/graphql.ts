@@ -14,12 +14,13 @@ import {
   ApolloServerPluginUsageReportingDisabled,
 } from "@apollo/server/plugin/disabled";
 import type { FastifyInstance, FastifyReply, FastifyRequest } from "fastify";
-import type { GraphQLError } from "graphql";
 import type { Logger } from "pino";
+import { COST } from "../../capacity/meter.js";
 import { longWork, shortWork } from "../../capacity/time-slices.js";
 import { ServiceError } from "../../errors.js";
 import { isObject } from "../../events/json.js";
 import { decodeJson } from "../../events/raw-event.js";
+import type { Checked } from "../../graphql/admission.js";
 import type { CompiledOperations } from "../../graphql/compiled-operations.js";
 import type { Endpoint } from "../../graphql/endpoint.js";
 import { ReplyBudget } from "../../graphql/reply-budget.js";
@@ -75,25 +76,30 @@ async function createHandler(
     const requestBytes = (request.body as Buffer | undefined)?.length ?? 0;
     if (requestBytes > SMALL_REQUEST_BYTES) await longWork.turn();
     else if (!shortWork.hasTime) await shortWork.turn();
-    const budget = new ReplyBudget(transport.intake.capacity, () => request.raw.socket.destroyed);
     const { caller, client } = request;
+    const hasLeft = (): boolean => request.raw.socket.destroyed;
+    const budget = new ReplyBudget(transport.intake.capacity, client, hasLeft);
+    const meter = transport.access.limits.meter(client, hasLeft);
     // First, so that a caller who may not use the endpoint is told nothing else.
     const context = createContext({
       caller,
       client,
+      meter,
       requestBytes,
       reply: budget,
       paceRead: (read) => read(),
     });
-    const errors = admit(request, endpoint);
+    await meter.charge((requestBytes + request.url.length) * COST.byte);
+    const admitted = admit(request, endpoint);
     // Not left to Apollo: another request may bring the text meanwhile, and this one would run unchecked.
-    if (errors === "unknown hash") return PERSISTED_QUERY_MISS;
+    if (admitted === "unknown hash") return PERSISTED_QUERY_MISS;
     // Apollo would parse and validate the document again, and with no limits.
-    if (errors) {
+    if (admitted && "errors" in admitted) {
       const type = GRAPHQL_RESPONSE.exec(request.headers.accept ?? "")?.[0] ?? "application/json";
       reply.code(400).type(type);
-      return { errors: errors.map(transport.formatError) };
+      return { errors: admitted.errors.map(transport.formatError) };
     }
+    if (admitted?.cost) await meter.charge(admitted.cost);
 
     try {
       const body = await execute(apollo, request, reply, context);
@@ -177,11 +183,11 @@ function compiledOperationsPlugin(
   return { requestDidStart: async () => listener };
 }
 
-/** Parses the request and applies the limits. Returns the errors of a malformed document. */
+/** Parses the request and applies the limits. Null where it has no document, which Apollo refuses. */
 function admit(
   request: FastifyRequest,
   { admission, caching }: Endpoint,
-): readonly GraphQLError[] | "unknown hash" | null {
+): Checked | "unknown hash" | null {
   request.room.start();
   const parameters = request.method === "POST" ? parseBody(request) : parseSearch(request);
   if (!isObject(parameters)) return null;
@@ -196,9 +202,8 @@ function admit(
     operationName: typeof operationName === "string" ? operationName : null,
     variables: isObject(variables) ? variables : null,
   });
-  if ("errors" in admitted) return admitted.errors;
-  request.room.keep(admitted, parameters);
-  return null;
+  if (!("errors" in admitted)) request.room.keep(admitted, parameters);
+  return admitted;
 }
 
 function parseBody(request: FastifyRequest): unknown {

@@ -8,6 +8,7 @@ import {
   locatedError,
 } from "graphql";
 import { makeServer, type Server, type SubscribePayload } from "graphql-ws";
+import { COST } from "../../capacity/meter.js";
 import { socketWork } from "../../capacity/time-slices.js";
 import { ServiceError } from "../../errors.js";
 import { PushStream } from "../../feed/push-stream.js";
@@ -62,17 +63,21 @@ export class SocketProtocol {
     const message = session.current as SocketMessage;
     this.transport.metrics.countSocketOperation();
     await session.startOperation(message);
+    const { sender, paceRead } = session;
+    const hasLeft = (): boolean => !session.writer.isOpen;
+    const meter = this.transport.access.limits.meter(sender.client, hasLeft);
+    await meter.charge(message.bytes * COST.byte);
     const admitted = admission.admit(payload);
     if ("errors" in admitted) return admitted.errors;
+    await meter.charge(admitted.cost);
 
     const { document } = admitted;
     const { operationName, variables: variableValues } = payload;
     const isSubscription = getOperationAST(document, operationName)?.operation === "subscription";
     message.room.keep(admitted, message.value, isSubscription);
-    message.reply = new ReplyBudget(this.transport.intake.capacity, () => !session.writer.isOpen);
-    const { sender, paceRead } = session;
+    message.reply = new ReplyBudget(this.transport.intake.capacity, sender.client, hasLeft);
     const { bytes: requestBytes, reply } = message;
-    const contextValue = createContext({ ...sender, requestBytes, reply, paceRead });
+    const contextValue = createContext({ ...sender, meter, requestBytes, reply, paceRead });
     const { schema } = admission;
     return {
       schema,

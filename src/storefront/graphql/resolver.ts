@@ -70,7 +70,7 @@ class PickupArgs {
 
   @Field(() => Boolean, {
     defaultValue: false,
-    description: `Only stores that have the whole basket now, of the ${LIMITS.storesSearched} nearest in range.`,
+    description: "Only the stores in range that have the whole basket now.",
   })
   onlyAvailable!: boolean;
 }

@@ -3,6 +3,7 @@ import type { Logger } from "pino";
 import { type Filter, matchesKey } from "../../availability/filter.js";
 import type { Key } from "../../availability/key.js";
 import type { ByteBudget, Hold } from "../../capacity/byte-budget.js";
+import { FairQueue } from "../../capacity/fair-queue.js";
 import { longWork } from "../../capacity/time-slices.js";
 import { messageOf, ServiceError } from "../../errors.js";
 import { KiB } from "../../limits.js";
@@ -22,6 +23,8 @@ export interface WatchersContext {
 
 const WATCHER_BYTES = 2 * KiB;
 const WATCHERS_IN_A_READ = { lookups: 500, sums: 16 };
+/** Every push waits for the read in flight, so one anonymous client gets this part of a read. */
+const CLIENT_SHARE = 1 / 16;
 const RETRY_MS = 500;
 
 /**
@@ -44,7 +47,7 @@ export class ChannelWatchers {
     const queue = (purpose: "shipping" | "pickup", sums: boolean): RefreshQueue => ({
       filter: filterOf(channel, purpose),
       batchSize: WATCHERS_IN_A_READ[sums ? "sums" : "lookups"],
-      outdated: new Set(),
+      outdated: new FairQueue(),
       running: null,
     });
     this.shipping = queue("shipping", isSum(channel, null));
@@ -60,8 +63,8 @@ export class ChannelWatchers {
     const stores = this.byProduct.get(subject.productId) ?? new Map<string | null, Watcher>();
     const watcher = stores.get(subject.storeId) ?? this.create(subject, client);
     this.byProduct.set(subject.productId, stores.set(subject.storeId, watcher));
-    watcher.join(listener);
-    this.refresh(watcher);
+    watcher.join(listener, client);
+    this.refresh(watcher, client);
     return watcher;
   }
 
@@ -114,9 +117,9 @@ export class ChannelWatchers {
     return subject.storeId === null ? this.shipping : this.pickup;
   }
 
-  private refresh(watcher: Watcher): void {
+  private refresh(watcher: Watcher, client = watcher.soleClient): void {
     const queue = this.queueOf(watcher);
-    queue.outdated.add(watcher);
+    queue.outdated.add(watcher, client);
     queue.running ??= this.work(queue);
   }
 
@@ -127,9 +130,7 @@ export class ChannelWatchers {
     // The rest of a commit's changes are then in the same read.
     await setImmediate();
     while (queue.outdated.size > 0 && !signal.aborted) {
-      const batch: Watcher[] = [];
-      for (const watcher of queue.outdated) if (batch.push(watcher) === queue.batchSize) break;
-      for (const watcher of batch) queue.outdated.delete(watcher);
+      const batch = queue.outdated.take(queue.batchSize, Math.ceil(queue.batchSize * CLIENT_SHARE));
       try {
         await this.read(batch);
         failing = false;
@@ -137,8 +138,8 @@ export class ChannelWatchers {
         if (!failing)
           log.warn({ cause: messageOf(error) }, "Cannot read stock: pushes are delayed");
         failing = true;
-        for (const watcher of batch) if (!watcher.isIdle) queue.outdated.add(watcher);
-        for (const watcher of queue.outdated) watcher.failRead(this.context.now());
+        for (const watcher of batch) if (!watcher.isIdle) this.refresh(watcher);
+        for (const watcher of queue.outdated.items()) watcher.failRead(this.context.now());
         await pause(RETRY_MS, signal);
       }
     }
@@ -171,6 +172,6 @@ interface RefreshQueue {
   /** Which changes concern its watchers. */
   filter: Filter;
   batchSize: number;
-  outdated: Set<Watcher>;
+  outdated: FairQueue<Watcher>;
   running: Promise<void> | null;
 }

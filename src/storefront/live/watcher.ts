@@ -19,6 +19,8 @@ export class Watcher {
   private answer: ProductAnswer | null = null;
   /** When the clock alone next calls for `follow`, in milliseconds since the epoch. */
   dueAt = Number.POSITIVE_INFINITY;
+  /** The anonymous client whose turn its reads wait for. Null once anyone else has joined. */
+  soleClient: string | null = null;
   private readonly listeners = new Set<Listener>();
   /**
    * Those who wait for a read that begins after they came. The present answer may be older than
@@ -40,7 +42,8 @@ export class Watcher {
     return this.listeners.size + this.joining.size === 0;
   }
 
-  join(listener: Listener): void {
+  join(listener: Listener, client: string | null): void {
+    this.soleClient = this.isIdle || this.soleClient === client ? client : null;
     this.joining.set(listener, this.reads);
   }
 
@@ -54,7 +57,9 @@ export class Watcher {
     this.reads++;
   }
 
-  finishRead({ steps }: Timeline, nowMs: number): void {
+  finishRead(timeline: Timeline, nowMs: number): void {
+    // Steps may have passed during the read.
+    const steps = stepsFrom(timeline.steps, momentAt(nowMs));
     this.steps = steps.slice(0, STEPS_KEPT);
     this.validUntil = millisecondOf(steps[STEPS_KEPT]);
     this.follow(nowMs);

@@ -1,0 +1,46 @@
+/** A set of items that wait for clients, who take turns. An item may wait for several. */
+export class FairQueue<Item> {
+  /** In the order of their turns. Null stands for everyone who has no limit. */
+  private readonly byClient = new Map<string | null, Set<Item>>();
+  private readonly clientsOf = new Map<Item, Set<string | null>>();
+
+  get size(): number {
+    return this.clientsOf.size;
+  }
+
+  items(): Iterable<Item> {
+    return this.clientsOf.keys();
+  }
+
+  add(item: Item, client: string | null): void {
+    this.byClient.set(client, (this.byClient.get(client) ?? new Set<Item>()).add(item));
+    this.clientsOf.set(item, (this.clientsOf.get(item) ?? new Set<string | null>()).add(client));
+  }
+
+  delete(item: Item): void {
+    for (const client of this.clientsOf.get(item) ?? []) {
+      const items = this.byClient.get(client);
+      if (items?.delete(item) && items.size === 0) this.byClient.delete(client);
+    }
+    this.clientsOf.delete(item);
+  }
+
+  /** Removes up to `count` items: at most `perClient` for each client, and any number for null. */
+  take(count: number, perClient: number): Item[] {
+    const taken: Item[] = [];
+    const served = new Map<string | null, Set<Item>>();
+    for (const [client, items] of this.byClient) {
+      if (taken.length === count) break;
+      const end = Math.min(count, client === null ? count : taken.length + perClient);
+      for (const item of items) {
+        this.delete(item);
+        if (taken.push(item) === end) break;
+      }
+      served.set(client, items);
+    }
+    for (const [client, items] of served) {
+      if (this.byClient.delete(client)) this.byClient.set(client, items);
+    }
+    return taken;
+  }
+}
