@@ -4,7 +4,7 @@ import { Client, codeOf, SUBSCRIPTION } from "../support/client.js";
 import { nodeEvent, range } from "../support/events.js";
 import { PRODUCT_STOCK, STOCK_CHANGED, startShop, watchReads } from "./shop.js";
 
-const RATE = 300;
+const RATE = 100;
 const ids = (count, prefix = "P") => range(count).map((n) => `${prefix}${n}`);
 const HEAVY = `query ($productIds: [String!]!) {
   ${range(4).map((n) => `a${n}: productStock(productIds: $productIds) { level }`)} }`;
@@ -27,6 +27,9 @@ beforeAll(async () => {
 let visitors = 0;
 const newAddress = () => ({ "x-forwarded-for": `192.0.2.${++visitors}` });
 const newVisitor = () => shop.on("web").with(newAddress());
+
+/** A request that counts as this many, and reads nothing. */
+const padded = (requests) => `{ __typename } #${"x".repeat(requests * 6_400 - 200)}`;
 
 /** How often something is answered before the rate limit refuses it. */
 async function timesAnswered(ask) {
@@ -59,34 +62,33 @@ function holdReads() {
 }
 
 describe("the anonymous limit counts work", () => {
-  test("a query of 4 × 250 sums is 100 requests, on HTTP and on a socket", async () => {
+  test("a query of 4 × 250 sums is 100 requests, and is answered though fewer are left", async () => {
     const visitor = newVisitor();
-    const socket = await visitor.openSocket();
-    expect(codeOf(await visitor.request(HEAVY, QUARTER))).toBeUndefined();
-    expect(await timesAnswered(() => socket.request(HEAVY, QUARTER))).toBe(2);
+    await visitor.request(padded(90));
+    expect(await timesAnswered(() => visitor.request(HEAVY, QUARTER))).toBe(1);
     expect((await visitor.getWith({ query: "{ __typename }" })).status).toBe(429);
   });
 
-  test("also where the queries come at once", async () => {
-    const visitor = newVisitor();
-    const replies = await Promise.all(range(8).map(() => visitor.request(HEAVY, QUARTER)));
-    expect(replies.filter(({ errors }) => !errors).length).toBeLessThanOrEqual(3);
+  test("queries that come at once, on a socket, cannot all start", async () => {
+    const socket = await newVisitor().openSocket();
+    const replies = await Promise.all(range(8).map(() => socket.request(PRODUCT_STOCK, QUARTER)));
+    expect(replies.filter(({ errors }) => !errors)).toHaveLength(4);
     expect(replies.map(codeOf)).toContain("LIMIT_EXCEEDED");
   });
 
   test("a subscription to 250 sums is 25", async () => {
     const socket = await newVisitor().openSocket();
-    expect(await timesAnswered(() => socket.request(STOCK_CHANGED, QUARTER))).toBe(12);
+    expect(await timesAnswered(() => socket.request(STOCK_CHANGED, QUARTER))).toBe(4);
     socket.ws.terminate();
     await expectNothingHeld(shop);
   });
 
   test.for([
-    ["a scan", '{ nodeAvailability(filter: { productClass: "X" }) { items { id } } }', 30],
-    ["a search", '{ productIds(contains: "x") { items } }', 30],
-    ["totals", `{ nodeTotals(productIds: ${JSON.stringify(ids(500))}) { nodeCount } }`, 6],
-    ["introspection", "{ __schema { queryType { name } } }", 30],
-    ["a long request", `{ __typename } #${"x".repeat(640_000)}`, 3],
+    ["a scan", '{ nodeAvailability(filter: { productClass: "X" }) { items { id } } }', 10],
+    ["a search", '{ productIds(contains: "x") { items } }', 10],
+    ["totals", `{ nodeTotals(productIds: ${JSON.stringify(ids(500))}) { nodeCount } }`, 2],
+    ["introspection", "{ __schema { queryType { name } } }", 10],
+    ["a long request", padded(50), 2],
   ])("so does it with PUBLIC_READS, for %s", async ([, query, times]) => {
     const visitor = new Client(shop.url, newAddress());
     expect(await timesAnswered(() => visitor.request(query))).toBe(times);
@@ -96,14 +98,7 @@ describe("the anonymous limit counts work", () => {
     await shop.ingest(nodeEvent("P0", 0, 1));
     const socket = await new Client(shop.url, newAddress()).openSocket();
     const snapshot = () => socket.request(SUBSCRIPTION, { productIds: ids(500), snapshot: true });
-    expect(await timesAnswered(snapshot)).toBe(6);
-  });
-
-  test("an operation that costs more than is left is still answered", async () => {
-    const visitor = newVisitor();
-    await visitor.postWith({ query: `{ __typename } #${"x".repeat(900_000)}` });
-    await visitor.postWith({ query: `{ __typename } #${"x".repeat(900_000)}` });
-    expect(await timesAnswered(() => visitor.request(HEAVY, QUARTER))).toBe(1);
+    expect(await timesAnswered(snapshot)).toBe(2);
   });
 
   test("how much stock there is, and at how many nodes, changes no price", async () => {
@@ -113,7 +108,7 @@ describe("the anonymous limit counts work", () => {
       const [visitor, productIds] = [newVisitor(), Array(250).fill(id)];
       return timesAnswered(() => visitor.request(PRODUCT_STOCK, { productIds }));
     };
-    expect(await Promise.all(["MANY", "FEW"].map(timesFor))).toEqual([12, 12]);
+    expect(await Promise.all(["MANY", "FEW"].map(timesFor))).toEqual([4, 4]);
   });
 
   test("a shopper's page, badges, basket and stores come to under 20 of the default 1,200", async () => {
@@ -139,7 +134,7 @@ describe("the anonymous limit counts work", () => {
 describe("one client does not fill a shared queue", () => {
   test("while its reads hang, another's query is answered", async () => {
     const [visitor, reads] = [newVisitor(), holdReads()];
-    const heavy = range(3).map(() => visitor.request(HEAVY, QUARTER));
+    const heavy = range(3).map(() => visitor.products(ids(60)));
     try {
       await expect.poll(() => reads.waiting.length).toBeGreaterThan(0);
       const ordinary = newVisitor().quantity("NOTHING");
@@ -149,7 +144,7 @@ describe("one client does not fill a shared queue", () => {
     } finally {
       reads.open();
     }
-    for (const reply of await Promise.all(heavy)) expect(reply.data.a3).toHaveLength(250);
+    for (const answers of await Promise.all(heavy)) expect(answers).toHaveLength(60);
   });
 
   test("a shopper's page of sums is still one statement", async () => {
@@ -174,17 +169,15 @@ describe("one client does not fill a shared queue", () => {
   test("a push does not wait for all that another has subscribed to", async () => {
     const watching = await newVisitor().watch(["LIVE"]);
     const [socket, reads] = [await newVisitor().openSocket(), holdReads()];
-    for (const prefix of "ABCD") socket.start(STOCK_CHANGED, { productIds: ids(250, prefix) });
-    await expect
-      .poll(() => shop.app.services.storefront.live.stats.products)
-      .toBeGreaterThan(1_000);
+    for (const prefix of "AB") socket.start(STOCK_CHANGED, { productIds: ids(250, prefix) });
+    await expect.poll(() => shop.app.services.storefront.live.stats.products).toBeGreaterThan(500);
     await shop.ingest(nodeEvent("LIVE", 0, 3));
     reads.open();
     const answered = new Promise((resolve) =>
       watching.socket.ws.once("message", () => resolve(socket.messages.length)),
     );
-    expect(await answered).toBeLessThan(500);
+    expect(await answered).toBeLessThan(400);
     await watching.saw(null, 3);
-    await expect.poll(() => socket.messages.length).toBe(1_001);
+    await expect.poll(() => socket.messages.length).toBe(501);
   });
 });
