@@ -124,6 +124,8 @@ test.each([
   ["A,,,51.507.351,2", "latitude must be in decimal degrees"],
   ["A,,1 High St, Leeds,1,2", 'the header has 5. Put quotes around any value that holds ","'],
   ["A,,,53,79,-1,54", "decimal commas. Write them with decimal points"],
+  ["A,,,0,0", "the store is at 0,0"],
+  ["A,,,0.000,-0.0", "the store is at 0,0"],
   ['A,Mill,"9 Mill St,52.92,-1.47\nB,Gate,2 Gate Rd",53.1,-1.2', "over another store's row"],
   [
     'A,Mill,"9 Mill St, Derby,52.9,-1.4\n\nB,Gate,2 Rd, York",53.1,-1.2',

@@ -217,7 +217,7 @@ test("two stocks that differ only above maxQuantity give the same replies and pu
   const clock = testClock(0);
   const pickup = { deliveryMethod: "SHP", storesFile: "stores.csv" };
   const channels = { web: { public: true, maxQuantity: CAP, pickup } };
-  const files = { "stores.csv": "shipNode,latitude,longitude\nHIGH,0,0\n" };
+  const files = { "stores.csv": "shipNode,latitude,longitude\nHIGH,0,0.0001\n" };
   const twins = [];
   for (const twin of range(2)) {
     const shop = await startShop(channels, { clock, files });

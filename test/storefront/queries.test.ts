@@ -13,7 +13,7 @@ FIJI,Fiji,,-17,179.9,private
 `;
 /** One store every hundredth of a degree north of the equator. */
 const CHAIN = `shipNode,lat,lon\n${range(250)
-  .map((n) => `S${(n * 7) % 250},${((n * 7) % 250) / 100},0`)
+  .map((n) => `S${(n * 7) % 250},${((n * 7) % 250) / 100},0.0001`)
   .join("\n")}`;
 
 let shop;

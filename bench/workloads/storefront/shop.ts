@@ -83,7 +83,7 @@ export async function buildShop(run: Run): Promise<Shop> {
 async function writeConfig(run: Run): Promise<string> {
   const folder = await scratchFolder(run.cleanup);
   const stores = range(COLLECTED.locations).map(
-    (node) => `${nodeId(node)},${(node * STORE_DEGREES_APART).toFixed(3)},0\n`,
+    (node) => `${nodeId(node)},${(node * STORE_DEGREES_APART).toFixed(3)},0.0001\n`,
   );
   await writeFile(join(folder, "stores.csv"), `shipNode,latitude,longitude\n${stores.join("")}`);
   const channels = {

@@ -172,6 +172,12 @@ function readStore({ columns }: Header, { cells }: Row): PickupLocation {
     latitude: readDegrees("latitude", cell("latitude"), 90),
     longitude: readDegrees("longitude", cell("longitude"), 180),
   };
+  if (store.latitude === 0 && store.longitude === 0) {
+    throw new BadRow(
+      "the store is at 0,0, which a geocoder writes when it finds no place. " +
+        "Give its coordinates, or remove the row",
+    );
+  }
   return store;
 }
 
