@@ -4,6 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { startApp } from "../app.js";
 import { startShop } from "../demo/stream.js";
+import { StartupError } from "../errors.js";
 import { createLog } from "../log.js";
 import { packageFile } from "../package-files.js";
 import { readConfigFile } from "../settings/config/config-file.js";
@@ -50,8 +51,9 @@ async function runIn(folder: string, port: string, stopping: Promise<unknown>): 
   Full API         ${app.url}/graphql
 
 Each API opens GraphiQL, on a short tour. Press Ctrl-C to stop. Nothing is kept.`);
-    await stopping;
+    const failure = await Promise.race([stopping.then(() => null), app.failed]);
     await shop.stop();
+    if (failure) throw new StartupError(failure);
   } finally {
     await app.stop();
   }

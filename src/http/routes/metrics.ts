@@ -76,11 +76,9 @@ export function addServiceMetrics(
   });
 }
 
-/** While the storefront has subscriptions, it follows the feed as one subscriber of its own. */
-function countSubscriptions({ feed, storefront }: Services): number {
-  const { subscriptions } = storefront.live.stats;
-  const followers = subscriptions > 0 ? 1 : 0;
-  return Math.max(0, feed.stats.subscribers - followers) + subscriptions;
+/** The storefront follows the feed as a subscriber of its own, which is no client's. */
+function countSubscriptions({ feed, storefront: { live } }: Services): number {
+  return feed.stats.subscribers - live.feedSubscribers + live.stats.subscriptions;
 }
 
 function watchWrites(registry: Registry, { ingestor, activity }: Services): void {

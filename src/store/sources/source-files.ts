@@ -15,7 +15,7 @@ export interface FileRecord extends SourceFile {
   expired: boolean | null;
 }
 
-/** Rows in one statement, so that none holds up the embedded database's process. */
+/** Rows in one statement, so that none holds up the embedded database. */
 const STEP = 1_000;
 
 export async function listFileRecords(database: Database, source: string): Promise<FileRecord[]> {

@@ -21,6 +21,8 @@ const LISTENER_BYTES = 256;
 
 /** Keeps the storefront's subscribers right: by the change log, and by the clock. */
 export class LiveStock {
+  /** Its own subscriptions to the feed. */
+  feedSubscribers = 0;
   private readonly channels = new Map<Channel, ChannelWatchers>();
   private readonly closing = new AbortController();
   private subscriptions = 0;
@@ -105,11 +107,13 @@ export class LiveStock {
         const changes = feed.subscribe(EVERYTHING, head, (read) => read());
         const close = (): void => changes.close();
         signal.addEventListener("abort", close);
+        this.feedSubscribers++;
         try {
           for await (const { record } of changes) {
             for (const watchers of this.channels.values()) watchers.onChange(record.key);
           }
         } finally {
+          this.feedSubscribers--;
           signal.removeEventListener("abort", close);
         }
       } catch (error) {
