@@ -1,3 +1,4 @@
+import { basename, join } from "node:path";
 import { describeConditions } from "./conditions.ts";
 import { readOptions, USAGE } from "./options.ts";
 import { formatResults, type Result } from "./report.ts";
@@ -8,6 +9,7 @@ import { embedded } from "./workloads/embedded.ts";
 import { exportRecords } from "./workloads/export.ts";
 import { file, largeFile } from "./workloads/files.ts";
 import { history, scale } from "./workloads/large-tables.ts";
+import { fetchSenders } from "./workloads/overload/fetch-senders.ts";
 import { filters, scans, snapshots } from "./workloads/overload/filters.ts";
 import { aliases, pages } from "./workloads/overload/reads.ts";
 import { backlogs, reconnect } from "./workloads/overload/sockets.ts";
@@ -20,12 +22,18 @@ import { webhook } from "./workloads/webhook.ts";
 
 type Workload = (run: Run) => Promise<Result[]>;
 
-const USUAL: Record<string, Workload> = {
+const THIS_CHECKOUT = join(import.meta.dirname, "..");
+
+/** These let all the servers take turns round by round, the one of --beside among them. */
+const AGAINST_PEERS: Record<string, Workload> = {
   "one-record": oneRecord,
   "one-product": oneProduct,
   "one-event": oneEvent,
   batch,
   "fan-out": fanOut,
+};
+const USUAL: Record<string, Workload> = {
+  ...AGAINST_PEERS,
   file,
   latency,
   sockets,
@@ -39,6 +47,7 @@ const USUAL: Record<string, Workload> = {
   "tenants:reads": tenantReads,
   "tenants:ingest": tenantIngest,
   "overload:throughput": throughput,
+  "overload:fetch": fetchSenders,
   "overload:senders": senders,
   "overload:bodies": bodies,
   "overload:succession": succession,
@@ -73,10 +82,14 @@ async function main(cleanup: Cleanup): Promise<void> {
   const results: Result[] = [];
   const failures: string[] = [];
   for (const { name, workload } of chosen) {
-    const run = { name, options, postgresUrl, cleanup: cleanup.nested() };
+    const run = { name, options, checkout: THIS_CHECKOUT, postgresUrl, cleanup: cleanup.nested() };
     const startedAt = Date.now();
     try {
-      results.push(...(await workload(run)));
+      const { beside } = options;
+      const own = await workload(run);
+      await run.cleanup.run();
+      if (!beside || name in AGAINST_PEERS) results.push(...own);
+      else results.push(...pair(own, await workload({ ...run, checkout: beside }), beside));
     } catch (error) {
       if (interrupted) break;
       console.error(error);
@@ -89,6 +102,14 @@ async function main(cleanup: Cleanup): Promise<void> {
     console.error(`${name} took ${Math.round((Date.now() - startedAt) / 1000)} s`);
   }
   console.log(`${conditions}\n${formatResults(results)}${failures.join("")}`);
+}
+
+/** Each result, and then the same against the other checkout's. */
+function pair(own: Result[], others: Result[], checkout: string): Result[] {
+  return own.flatMap((result, index) => {
+    const against = { name: basename(checkout), samples: others[index]?.samples ?? [] };
+    return [result, { label: result.label, samples: result.samples, against }];
+  });
 }
 
 function expandGroup(name: string): string[] {

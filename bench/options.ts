@@ -8,6 +8,7 @@ export interface Options {
   alone: boolean;
   small: boolean;
   profile: string | undefined;
+  beside: string | undefined;
   help: boolean;
 }
 
@@ -17,6 +18,7 @@ export const USAGE = `Usage: npm run bench -- [WORKLOAD…] [OPTION…]
   --seconds N    length of a round (4)
   --alone        leave out the peers and the bare upsert
   --small        a twentieth of the sockets, files and large tables: to try the harness
+  --beside DIR   measure another built checkout of Freshstock too, such as the last release
   --profile DIR  write a CPU profile of each Freshstock process there
 
 BENCH_DATABASE_URL names a PostgreSQL server on loopback, in which the benchmark creates and drops
@@ -32,6 +34,7 @@ export function readOptions(args: string[]): Options {
       alone: { type: "boolean", default: false },
       small: { type: "boolean", default: false },
       profile: { type: "string" },
+      beside: { type: "string" },
       help: { type: "boolean", default: false },
     },
   });
@@ -39,5 +42,6 @@ export function readOptions(args: string[]): Options {
   if (!Number.isInteger(rounds) || rounds < 1) throw new Error("--rounds must be 1, 2, 3…");
   if (!Number.isFinite(seconds) || seconds <= 0) throw new Error("--seconds must be above 0.");
   const profile = values.profile && resolve(values.profile);
-  return { ...values, workloads: positionals, rounds, seconds, profile };
+  const beside = values.beside && resolve(values.beside);
+  return { ...values, workloads: positionals, rounds, seconds, profile, beside };
 }

@@ -33,6 +33,8 @@ export class Cleanup {
 export interface Run {
   name: string;
   options: Options;
+  /** The built checkout of Freshstock to measure. */
+  checkout: string;
   postgresUrl: string;
   cleanup: Cleanup;
 }

@@ -11,8 +11,6 @@ export interface Freshstock extends Server {
   inbox: string;
 }
 
-const MAIN = join(import.meta.dirname, "../../dist/cli/main.js");
-
 const API: Api = {
   oneRecord: `query ($productId: String!, $shipNode: String!) { nodeAvailability(productIds: [$productId], shipNodes: [$shipNode]) { items { ${FIELDS} } } }`,
   oneProduct: `query ($productId: String!) { nodeAvailability(productIds: [$productId]) { items { ${FIELDS} } } }`,
@@ -56,7 +54,7 @@ export async function startFreshstock(
   const inbox = join(folder, "inbox");
   const settings = { PORT: "0", DATABASE_URL: databaseUrl ?? "", INBOX_DIR: inbox };
   const process = new NodeProcess(
-    [...profiling(run), MAIN, "serve"],
+    [...profiling(run), join(run.checkout, "dist/cli/main.js"), "serve"],
     folder,
     { ...settings, ...extraSettings },
     run.cleanup,

@@ -1,3 +1,4 @@
+import { basename } from "node:path";
 import { PRODUCTS, productId, range } from "../data/catalogue.ts";
 import { Ledger } from "../data/ledger.ts";
 import { Audience } from "../load/audience.ts";
@@ -55,6 +56,11 @@ async function compare(
 ): Promise<Result[]> {
   const ledger = (): Ledger => new Ledger(PRODUCTS, updatedProducts);
   const entrants = [await enter(await startSeeded(run, ledger()))];
+  const { beside } = run.options;
+  if (beside) {
+    const other = await enter(await startSeeded({ ...run, checkout: beside }, ledger()));
+    entrants.push({ ...other, name: basename(beside) });
+  }
   for (const peer of run.options.alone ? [] : PEERS) {
     entrants.push(await enter(await startPeer(peer, run, ledger())));
   }
