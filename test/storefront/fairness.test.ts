@@ -168,16 +168,22 @@ describe("one client does not fill a shared queue", () => {
 
   test("a push does not wait for all that another has subscribed to", async () => {
     const watching = await newVisitor().watch(["LIVE"]);
+    await shop.ingest(nodeEvent("LIVE", 0, 2));
+    await watching.saw(null, 2);
     const [socket, reads] = [await newVisitor().openSocket(), holdReads()];
-    for (const prefix of "AB") socket.start(STOCK_CHANGED, { productIds: ids(250, prefix) });
-    await expect.poll(() => shop.app.services.storefront.live.stats.products).toBeGreaterThan(500);
-    await shop.ingest(nodeEvent("LIVE", 0, 3));
-    reads.open();
-    const answered = new Promise((resolve) =>
-      watching.socket.ws.once("message", () => resolve(socket.messages.length)),
-    );
-    expect(await answered).toBeLessThan(400);
-    await watching.saw(null, 3);
+    try {
+      for (const prefix of "AB") socket.start(STOCK_CHANGED, { productIds: ids(250, prefix) });
+      await expect.poll(() => shop.app.services.storefront.live.stats.products).toBe(501);
+      await shop.ingest(nodeEvent("LIVE", 1, 3));
+      // The 500 products take over 30 reads.
+      for (const n of range(10)) {
+        await expect.poll(() => reads.waiting.length).toBeGreaterThan(n);
+        reads.waiting[n]();
+      }
+      await watching.saw(null, 2, 3);
+    } finally {
+      reads.open();
+    }
     await expect.poll(() => socket.messages.length).toBe(501);
   });
 });
