@@ -8,12 +8,12 @@ export default defineConfig({
     ...all.test,
     env: { TEST_DATABASE_URL: "" },
     include: [
-      "test/availability/freshness.test.ts",
+      "test/domain/freshness.test.ts",
       "test/events/{parse-event,file-reader}.test.ts",
-      "test/settings/{settings,config-file,stores-file}.test.ts",
+      "test/config/{settings,config-file,stores-file}.test.ts",
       "test/store/storage-formats.test.ts",
       "test/ingest/ingest.test.ts",
-      "test/http/{http,webhook}.test.ts",
+      "test/server/{http,events}.test.ts",
     ],
   },
 });

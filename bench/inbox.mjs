@@ -23,7 +23,7 @@ const PROBE = `
     delay.enable();
     await setTimeout(ms);
     delay.disable();
-    process.send({ percentOfCore: (user + system) / ms / 10, longestDelayMs: delay.max / 1e6 });
+    process.send({ percentOfCore: (user + system) / ms / 10, maxDelayMs: delay.max / 1e6 });
   });`;
 
 const folder = mkdtempSync(join(tmpdir(), "freshstock-inbox-"));

@@ -9,7 +9,7 @@ export interface Result {
   samples: number[];
   against?: Series;
   /** The target for the ratio of the medians. */
-  leastRatio?: number;
+  minRatio?: number;
   /** The target for the median itself. */
   under?: number;
 }
@@ -28,10 +28,10 @@ export function formatNumber(value: number): string {
 
 /** Markdown: a table of the comparisons, and one of the figures that stand alone. */
 export function formatResults(results: Result[]): string {
-  const comparisons = results.flatMap(({ label, samples, against, leastRatio }) => {
+  const comparisons = results.flatMap(({ label, samples, against, minRatio }) => {
     if (!against) return [];
     const ratio = median(samples) / median(against.samples);
-    const target = leastRatio ? [`${leastRatio}×`, verdict(ratio >= leastRatio)] : ["", ""];
+    const target = minRatio ? [`${minRatio}×`, verdict(ratio >= minRatio)] : ["", ""];
     const other = `${against.name}: ${summary(against.samples)}`;
     return [[label, summary(samples), other, `${ratio.toFixed(2)}×`, ...target]];
   });

@@ -11,17 +11,17 @@ export async function buildPages() {
 
 function buildBoard() {
   return bundle("dist/pages/board", [
-    { in: "src/board/main.tsx", out: "board" },
-    { in: "src/board/styles/index.css", out: "board" },
-    { in: "src/board/index.html", out: "index" },
-    { in: "src/board/icon.svg", out: "icon" },
+    { in: "src/browser/board/main.tsx", out: "board" },
+    { in: "src/browser/board/styles/index.css", out: "board" },
+    { in: "src/browser/board/index.html", out: "index" },
+    { in: "src/browser/board/icon.svg", out: "icon" },
   ]);
 }
 
 /** One copy of the large files, and a small page for each tour. */
 async function buildGraphiQL() {
   const folder = "dist/pages/board/graphiql";
-  const bundled = await bundle(folder, ["src/graphiql/main.ts"]);
+  const bundled = await bundle(folder, ["src/browser/graphiql/main.ts"]);
 
   // The package's own entry point inlines all of these in one page, and takes no fetcher.
   const vendor = await import(new URL("graphiql.js", import.meta.resolve(GRAPHIQL)));
@@ -44,7 +44,7 @@ async function buildGraphiQL() {
 
 /** `root` leads from the page's address to the service's, which a proxy may put under a prefix. */
 function writeGraphiQLPage(name, root, tour) {
-  const page = readFileSync("src/graphiql/page.html", "utf8")
+  const page = readFileSync("src/browser/graphiql/page.html", "utf8")
     .replaceAll("%ROOT%", root)
     .replace("%TOUR%", () => readFileSync(tour, "utf8"));
   writeFileSync(`dist/pages/${name}`, page);

@@ -1,17 +1,17 @@
 import type { Logger } from "pino";
-import { createCapacity, LONGEST_WAIT_MS } from "./capacity/capacity.js";
+import type { Services } from "./api/services.js";
+import { Storefront } from "./channels/storefront.js";
+import type { Settings } from "./config/settings.js";
 import { Feed } from "./feed/feed.js";
-import { startServer } from "./http/server.js";
 import { Ingestor } from "./ingest/ingestor.js";
 import { SourceActivity } from "./ingest/source-activity.js";
 import { convertStoredData, startMaintenance } from "./maintenance.js";
-import type { Services } from "./services.js";
-import type { Settings } from "./settings/settings.js";
+import { createCapacity, MAX_WAIT_MS } from "./overload/capacity.js";
+import { startServer } from "./server/server.js";
 import { openSources } from "./sources/sources.js";
 import { createLanes } from "./store/connection/lanes.js";
 import { RecordReader } from "./store/records/record-reader.js";
 import type { Store } from "./store/store.js";
-import { Storefront } from "./storefront/storefront.js";
 import { Webhooks } from "./webhooks/webhooks.js";
 
 export interface App {
@@ -29,7 +29,7 @@ export async function startApp(settings: Settings, log: Logger, now = Date.now):
   const sources = await openSources(settings);
   const store = await openStore(settings, log);
   const capacity = createCapacity(settings.server.maxSockets);
-  const { poolSize = 1, timeoutMs = LONGEST_WAIT_MS } = settings.postgres ?? {};
+  const { poolSize = 1, timeoutMs = MAX_WAIT_MS } = settings.postgres ?? {};
   const lanes = createLanes(store.queries, poolSize, timeoutMs);
   const feed = new Feed(store, lanes, capacity.budgets.backlogs, log);
   const activity = new SourceActivity(

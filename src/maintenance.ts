@@ -1,18 +1,14 @@
 import type { Logger } from "pino";
-import { messageOf, StartupError } from "./errors.js";
+import { messageOf, StartupError } from "./base/errors.js";
+import { pause, type Running, runInBackground } from "./base/loops.js";
+import type { Retention } from "./config/settings.js";
 import type { SourceActivity } from "./ingest/source-activity.js";
-import { pause, type Running, runInBackground } from "./loops.js";
 import { pruneChanges } from "./store/log/prune-changes.js";
 import { composeLoggedIds, composeRecordIds } from "./store/migrations/compose-ids.js";
 import { advance } from "./store/migrations/data-migration.js";
 import { FILL_FIGURES } from "./store/migrations/fill-figures.js";
-import { classifyDeadLetters, pruneDeadLetters } from "./store/sources/dead-letters.js";
+import { classifyDeadLetters, pruneDeadLetters } from "./store/source-state/dead-letters.js";
 import type { Store } from "./store/store.js";
-
-export interface Retention {
-  changesMs: number;
-  deadLettersMs: number;
-}
 
 const MINUTE_MS = 60_000;
 /** Between the steps of a long prune, so that it leaves the database mostly to others. */

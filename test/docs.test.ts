@@ -2,7 +2,7 @@ import { copyFileSync, readdirSync, readFileSync, symlinkSync, writeFileSync } f
 import { join, resolve } from "node:path";
 import { expect, test, vi } from "vitest";
 import WebSocket from "ws";
-import { readSettings } from "../src/settings/settings.js";
+import { readSettings } from "../src/config/settings.js";
 import { defer, scratchFolder } from "./support/cleanup.js";
 import { Client } from "./support/client.js";
 import { embeddedDatabase } from "./support/databases.js";
@@ -99,9 +99,9 @@ test("the storefront page's config and stores files are taken", () => {
 });
 
 test("every setting is in docs/settings.md", () => {
-  const source = readdirSync("src/settings")
+  const source = readdirSync("src/config")
     .filter((name) => name.endsWith(".ts"))
-    .map((name) => readFileSync(`src/settings/${name}`, "utf8"));
+    .map((name) => readFileSync(`src/config/${name}`, "utf8"));
   const names = source.join("\n").match(/(?<=^ +)[A-Z][A-Z3_]+(?=: )/gm);
   const page = readFileSync("docs/settings.md", "utf8");
   expect(names).toContain("PORT");

@@ -9,7 +9,7 @@ import { prepareMutations } from "./writes.ts";
 
 const WRITERS = 8;
 /** Enough to keep a server busy, without burying it in updates that it has yet to push. */
-const MOST_MESSAGES_OWED = 10_000;
+const MAX_MESSAGES_OWED = 10_000;
 const PACED_CONNECTIONS = 128;
 
 /** Messages a second, from one-event mutations that come as fast as their pushes are delivered. */
@@ -19,7 +19,7 @@ export function broadcaster(server: Server, audience: Audience): Entrant {
     const [before, startedAt] = [audience.received, performance.now()];
     await repeatFor(seconds, server.port, WRITERS, async (connection) => {
       await publish(connection);
-      await audience.untilOwedAtMost(MOST_MESSAGES_OWED);
+      await audience.untilOwedAtMost(MAX_MESSAGES_OWED);
     });
     await audience.checkDelivered();
     const rate = (audience.received - before) / secondsSince(startedAt);

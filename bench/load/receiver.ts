@@ -5,7 +5,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Cleanup } from "../run.ts";
 
 const CURSOR = Buffer.from('{"cursor":"');
-const LONGEST_CATCH_UP_MS = 300_000;
+const MAX_CATCH_UP_MS = 300_000;
 
 /** A prompt receiver of a webhook with no filter. It shares the machine, so it parses no JSON. */
 export class Receiver {
@@ -33,7 +33,7 @@ export class Receiver {
 
   /** Throws unless every change up to `position` comes, once and in order. */
   async reach(position: number): Promise<void> {
-    const deadline = performance.now() + LONGEST_CATCH_UP_MS;
+    const deadline = performance.now() + MAX_CATCH_UP_MS;
     while (this.position < position && !this.fault && performance.now() < deadline) await sleep(5);
     if (this.fault || this.position !== position) {
       throw new Error(this.fault ?? `The webhook sent ${this.position} of ${position} changes.`);

@@ -7,7 +7,7 @@ import { type Outcome, outcomeOf, parseReply } from "./refusals.ts";
 export const EVENTS_A_BODY = 1_000;
 const RETRY_MS = 1_000;
 /** More senders than this share bodies, which would otherwise fill the load's own memory. */
-const MOST_BODIES_IN_FLIGHT = 200;
+const MAX_BODIES_IN_FLIGHT = 200;
 const PREPARED_BODIES_A_SECOND = 50;
 
 export interface Deliveries {
@@ -33,7 +33,7 @@ export class Outbox {
   /** Builds ahead of the clock what the senders are likely to need. */
   constructor(ledger: Ledger, senders: number, seconds: number) {
     this.ledger = ledger;
-    const count = Math.min(senders, MOST_BODIES_IN_FLIGHT) + seconds * PREPARED_BODIES_A_SECOND;
+    const count = Math.min(senders, MAX_BODIES_IN_FLIGHT) + seconds * PREPARED_BODIES_A_SECOND;
     while (this.bodies.length < count) this.add();
   }
 
@@ -52,7 +52,7 @@ export class Outbox {
   }
 
   private share(): Body | undefined {
-    if (this.bodies.length < MOST_BODIES_IN_FLIGHT) return undefined;
+    if (this.bodies.length < MAX_BODIES_IN_FLIGHT) return undefined;
     return this.bodies[this.shared++ % this.bodies.length];
   }
 

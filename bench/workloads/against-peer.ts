@@ -50,7 +50,7 @@ export function fanOut(run: Run): Promise<Result[]> {
 async function compare(
   run: Run,
   label: string,
-  leastRatios: Record<Peer, number>,
+  minRatios: Record<Peer, number>,
   enter: (server: Server) => Entrant | Promise<Entrant>,
   updatedProducts = PRODUCTS,
 ): Promise<Result[]> {
@@ -70,6 +70,6 @@ async function compare(
     label,
     samples,
     against,
-    leastRatio: leastRatios[against.name as Peer],
+    minRatio: minRatios[against.name as Peer],
   }));
 }

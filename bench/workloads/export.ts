@@ -11,7 +11,7 @@ import { startFreshstock } from "../servers/freshstock.ts";
 import { seed } from "../servers/server.ts";
 
 const MAIN = join(import.meta.dirname, "../../dist/cli/main.js");
-const MOST_MEGABYTES = 200;
+const MAX_MEGABYTES = 200;
 const NEWLINE = 10;
 
 /** Each format once: a pass over millions of records is its own average. */
@@ -26,7 +26,7 @@ export async function exportRecords(run: Run): Promise<Result[]> {
     const what = `Exporting ${formatNumber(records)} records as ${format.toUpperCase()}`;
     results.push(
       { label: `${what}, records/s`, samples: [records / seconds] },
-      { label: `${what}, peak RSS in MB`, samples: [peak], under: MOST_MEGABYTES },
+      { label: `${what}, peak RSS in MB`, samples: [peak], under: MAX_MEGABYTES },
     );
   }
   return results;

@@ -9,7 +9,7 @@ import { measureBareUpsert } from "../servers/bare-upsert.ts";
 import { startSeeded } from "../servers/freshstock.ts";
 import { checkStored } from "../servers/server.ts";
 
-const MOST_MEGABYTES = 400;
+const MAX_MEGABYTES = 400;
 const LINES_A_WRITE = 1_000;
 
 export async function file(run: Run): Promise<Result[]> {
@@ -27,8 +27,8 @@ export async function file(run: Run): Promise<Result[]> {
   const [{ samples }, against] = await alternate(run, entrants, { warmUp: false });
   const what = `${formatNumber(events)} events from a file`;
   return [
-    { label: `${what}, events/s`, samples, against, leastRatio: 0.4 },
-    { label: `${what}, peak RSS in MB`, samples: peaks, under: MOST_MEGABYTES },
+    { label: `${what}, events/s`, samples, against, minRatio: 0.4 },
+    { label: `${what}, peak RSS in MB`, samples: peaks, under: MAX_MEGABYTES },
   ];
 }
 
@@ -37,7 +37,7 @@ export async function largeFile(run: Run): Promise<Result[]> {
   const path = await writeEvents(run, events);
   const { peak } = await ingestFile(run, path, events);
   const label = `A file of ${formatNumber((await stat(path)).size / 1e6)} MB, peak RSS in MB`;
-  return [{ label, samples: [peak], under: MOST_MEGABYTES }];
+  return [{ label, samples: [peak], under: MAX_MEGABYTES }];
 }
 
 /** An entrant whose every round has its own database, since a second pass would be all duplicates. */

@@ -44,7 +44,7 @@ export async function scale(run: Run): Promise<Result[]> {
   for (const [label, enter] of loads) {
     const [against, ...larger] = await alternate(run, servers.map(enter));
     for (const { name, samples } of larger) {
-      results.push({ label: `${name}. ${label}`, samples, against, leastRatio: 0.5 });
+      results.push({ label: `${name}. ${label}`, samples, against, minRatio: 0.5 });
     }
   }
   return results;

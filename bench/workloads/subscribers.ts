@@ -45,5 +45,5 @@ export async function idleSubscribers(run: Run): Promise<Result[]> {
   ]);
   await audience.checkDelivered();
   const label = `${formatNumber(products.length)} subscribers that match nothing. ${BATCH.label}`;
-  return [{ label, samples, against, leastRatio: WITHIN_NOISE }];
+  return [{ label, samples, against, minRatio: WITHIN_NOISE }];
 }

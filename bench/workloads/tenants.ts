@@ -63,7 +63,7 @@ export async function tenantReads(run: Run): Promise<Result[]> {
   const results: Result[] = [];
   const compare = async (what: string, enter: (server: Server) => Entrant): Promise<void> => {
     const [{ samples }, against] = await alternate(run, servers.map(enter));
-    results.push({ label: `${among}. A tenant's ${what}`, samples, against, leastRatio: 0.5 });
+    results.push({ label: `${among}. A tenant's ${what}`, samples, against, minRatio: 0.5 });
   };
   for (const page of PAGES) {
     const what = `${page.label}, ${CLIENTS} connections, requests/s`;
@@ -88,7 +88,7 @@ export async function tenantIngest(run: Run): Promise<Result[]> {
   if ((await tenantIndexes(unindexed.databaseUrl)).length > 0) {
     throw new Error("A tenant index came back during the rounds.");
   }
-  return [{ label: `Events with a tenant. ${BATCH.label}`, samples, against, leastRatio: 0.95 }];
+  return [{ label: `Events with a tenant. ${BATCH.label}`, samples, against, minRatio: 0.95 }];
 }
 
 function largeTenant(): Ledger {

@@ -37,8 +37,8 @@ async function measureWebhook(run: Run, without: Server, keys: object): Promise<
   const steadily: Entrant = {
     name: "At a steady rate",
     async measure(seconds) {
-      const { rate, longestLagMs } = await ingestSteadily(server, receiver, seconds);
-      lags.push(longestLagMs);
+      const { rate, maxLagMs } = await ingestSteadily(server, receiver, seconds);
+      lags.push(maxLagMs);
       return rate;
     },
   };
@@ -65,14 +65,14 @@ async function measureWebhook(run: Run, without: Server, keys: object): Promise<
       label: "One webhook at a steady rate, changes/s",
       samples: steady.samples,
       against: { name: "Offered", samples: [CHANGES_A_SECOND] },
-      leastRatio: 0.95,
+      minRatio: 0.95,
     },
     {
       label: `One webhook at ${formatNumber(CHANGES_A_SECOND)} changes/s, longest lag in ms`,
       samples: lags.slice(-rounds),
       under: 1_000,
     },
-    { label: `With one webhook. ${BATCH.label}`, samples, against, leastRatio: 0.8 },
+    { label: `With one webhook. ${BATCH.label}`, samples, against, minRatio: 0.8 },
     {
       label: "One webhook, through a round of full ingest and its catch-up, changes/s",
       samples: deliveryRates.slice(-rounds),
@@ -97,7 +97,7 @@ async function ingestSteadily(
   server: Server,
   receiver: Receiver,
   seconds: number,
-): Promise<{ rate: number; longestLagMs: number }> {
+): Promise<{ rate: number; maxLagMs: number }> {
   const total = CHANGES_A_SECOND * seconds;
   const mutations = prepareMutations(server, BATCH.events, (total / BATCH.events) * 1.2);
   const [from, startedAt] = [receiver.position, performance.now()];
@@ -113,7 +113,7 @@ async function ingestSteadily(
   });
   const rate = accepted / secondsSince(startedAt);
   await receiver.reach(from + accepted);
-  return { rate, longestLagMs: Math.max(...(await Promise.all(lags))) };
+  return { rate, maxLagMs: Math.max(...(await Promise.all(lags))) };
 }
 
 async function headPosition({ port }: Server): Promise<number> {

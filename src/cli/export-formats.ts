@@ -1,5 +1,5 @@
 import { stringify } from "csv-stringify/sync";
-import type { Scope } from "../availability/key.js";
+import type { Scope } from "../domain/key.js";
 import { isLongInteger, quoteLongIntegers } from "../events/long-integers.js";
 
 type Values = Record<string, unknown>;

@@ -1,8 +1,8 @@
 import { setFlagsFromString } from "node:v8";
 import { SingleBar } from "cli-progress";
-import type { Scope } from "../availability/key.js";
-import { parseTimestamp, type Timestamp } from "../availability/timestamp.js";
-import { hasCode, messageOf, quote, StartupError } from "../errors.js";
+import { hasCode, messageOf, quote, StartupError } from "../base/errors.js";
+import type { Scope } from "../domain/key.js";
+import { parseTimestamp, type Timestamp } from "../domain/timestamp.js";
 import { type ExportedRecord, FORMATS } from "./export-formats.js";
 import { type FilterOptions, filterVariables, scopesOf } from "./filter-options.js";
 import { ServiceClient, type ServiceOptions } from "./service-client.js";

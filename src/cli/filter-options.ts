@@ -1,5 +1,6 @@
 import { type Command, InvalidArgumentError } from "commander";
-import { SCOPES, type Scope } from "../availability/key.js";
+import { type Criteria, toFilter } from "../domain/filter.js";
+import { SCOPES, type Scope } from "../domain/key.js";
 
 /** The flags with which a command picks records. */
 export interface FilterOptions {
@@ -13,22 +14,6 @@ export interface FilterOptions {
   productClass?: string;
   segmentType?: string;
   segment?: string;
-}
-
-/** The same, as the arguments of `changes`. */
-export interface FilterVariables {
-  productIds?: string[];
-  shipNodes?: string[];
-  distributionGroupIds?: string[];
-  scope?: Scope;
-  filter: {
-    deliveryMethods?: string[];
-    tenantId?: string;
-    unitOfMeasure?: string;
-    productClass?: string;
-    segmentType?: string;
-    segment?: string;
-  };
 }
 
 export function addFilterOptions(command: Command): Command {
@@ -47,7 +32,7 @@ export function addFilterOptions(command: Command): Command {
     .optionsGroup("Options:");
 }
 
-export function filterVariables(options: FilterOptions): FilterVariables {
+export function filterVariables(options: FilterOptions): Criteria {
   const { scope, unitOfMeasure, productClass, segmentType, segment } = options;
   return {
     productIds: options.product,
@@ -65,12 +50,10 @@ export function filterVariables(options: FilterOptions): FilterVariables {
   };
 }
 
-/** The scopes that the flags leave in. As in `changes`, a list for one alone leaves out the other. */
-export function scopesOf({ scope, shipNode, distributionGroup }: FilterOptions): Scope[] {
-  const listed = { NODE: shipNode, NETWORK: distributionGroup };
-  return SCOPES.filter(
-    (each) => (scope ?? each) === each && (listed[each] || !(shipNode || distributionGroup)),
-  );
+/** The scopes that the flags leave in. */
+export function scopesOf(options: FilterOptions): Scope[] {
+  const { locations } = toFilter(filterVariables(options));
+  return SCOPES.filter((scope) => locations[scope]?.size !== 0);
 }
 
 /** Commas do not separate values, since an id may hold one. */

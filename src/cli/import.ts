@@ -1,7 +1,7 @@
 import { createReadStream } from "node:fs";
 import { access, constants, stat } from "node:fs/promises";
 import { SingleBar } from "cli-progress";
-import { messageOf, printable, StartupError } from "../errors.js";
+import { messageOf, printable, StartupError } from "../base/errors.js";
 import { type FileBatch, sendInBatches } from "../events/batches.js";
 import { readEventFile } from "../events/file-reader.js";
 import { addCounts, type Counts, noCounts } from "../ingest/report.js";

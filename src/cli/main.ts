@@ -1,8 +1,8 @@
 #!/usr/bin/env node
 import { Command, Option } from "commander";
-import { printable, StartupError } from "../errors.js";
-import type { Role } from "../grants/caller.js";
-import { VERSION } from "../package-files.js";
+import { printable, StartupError } from "../base/errors.js";
+import { VERSION } from "../base/package-files.js";
+import type { Role } from "../domain/caller.js";
 import { addFilterOptions, once } from "./filter-options.js";
 
 // Elsewhere graphql slows every type test, to look for a second copy of itself.
@@ -78,7 +78,7 @@ program
   .command("demo")
   .description("watch a made-up shop, on a throwaway database")
   .addOption(new Option("--port <port>", "where to listen").env("PORT").default("4000", "4000"))
-  .action(async (options) => (await import("./demo.js")).demo(options));
+  .action(async (options) => (await import("./demo/demo.js")).demo(options));
 
 try {
   await program.parseAsync();

@@ -1,6 +1,6 @@
 import { SingleBar } from "cli-progress";
-import { parseTimestamp, type Timestamp } from "../availability/timestamp.js";
-import { quote, StartupError } from "../errors.js";
+import { quote, StartupError } from "../base/errors.js";
+import { parseTimestamp, type Timestamp } from "../domain/timestamp.js";
 import { type FilterOptions, filterVariables } from "./filter-options.js";
 import { ServiceClient, type ServiceOptions } from "./service-client.js";
 

@@ -1,10 +1,10 @@
 import { setFlagsFromString } from "node:v8";
 import { startApp } from "../app.js";
-import { StartupError } from "../errors.js";
-import { isOpen } from "../http/access/credentials.js";
-import { createLog } from "../log.js";
-import { loadEnvironment } from "../settings/environment.js";
-import { readSettings } from "../settings/settings.js";
+import { StartupError } from "../base/errors.js";
+import { createLog } from "../base/log.js";
+import { isOpen } from "../config/credentials.js";
+import { loadEnvironment } from "../config/environment.js";
+import { readSettings } from "../config/settings.js";
 import { stopRequested } from "./signals.js";
 
 export async function serve(): Promise<void> {

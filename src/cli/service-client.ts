@@ -1,7 +1,7 @@
 import pRetry from "p-retry";
-import { messageOf, quote, StartupError } from "../errors.js";
+import { messageOf, quote, StartupError } from "../base/errors.js";
+import { loadEnvironment } from "../config/environment.js";
 import type { Report } from "../ingest/report.js";
-import { loadEnvironment } from "../settings/environment.js";
 
 /** The --url and --key of a command. */
 export interface ServiceOptions {

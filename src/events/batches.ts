@@ -1,4 +1,4 @@
-import { MiB } from "../limits.js";
+import { MiB } from "../base/limits.js";
 import type { RawEvent } from "./raw-event.js";
 import type { FileEvent } from "./splitting/splitter.js";
 
@@ -12,41 +12,41 @@ type Send<Event> = (batch: FileBatch<Event>) => Promise<void>;
 const BATCH_EVENTS = 1_000;
 const BATCH_BYTES = 2 * MiB;
 /** A file of up to this many events keeps its whole order. */
-const EVENTS_BEFORE_LANES = 2_000;
+const EVENTS_IN_ONE_ORDER = 2_000;
 
 /**
- * Hands a file's events to `send` in order, and resolves when all are sent. With `laneOf`, the rest
- * of a long file goes in lanes that are sent side by side, and each lane keeps its own order.
+ * Hands a file's events to `send` in order, and resolves when all are sent. With `writerOf`, the rest
+ * of a long file goes to a queue for each writer, and each queue keeps its own order.
  */
 export async function sendInBatches<Event extends Pick<RawEvent, "body">>(
   file: AsyncIterable<Iterable<Event>> | Iterable<Event>[],
   send: Send<Event>,
-  laneOf?: (event: Event) => number,
+  writerOf?: (event: Event) => number,
 ): Promise<void> {
-  const first = new Lane(send);
-  const lanes = [first];
+  const first = new BatchQueue(send);
+  const queues = [first];
   let count = 0;
   try {
     for await (const events of file) {
       for (const event of events) {
-        if (count++ === EVENTS_BEFORE_LANES && laneOf) await first.sent;
-        const index = count > EVENTS_BEFORE_LANES && laneOf ? laneOf(event) : 0;
-        lanes[index] ??= new Lane(send);
-        const room = lanes[index].add(event);
-        if (room) await room;
+        if (count++ === EVENTS_IN_ONE_ORDER && writerOf) await first.sent;
+        const index = count > EVENTS_IN_ONE_ORDER && writerOf ? writerOf(event) : 0;
+        queues[index] ??= new BatchQueue(send);
+        const full = queues[index].add(event);
+        if (full) await full;
       }
     }
   } finally {
-    await Promise.allSettled(lanes.map(({ sent }) => sent));
+    await Promise.allSettled(queues.map(({ sent }) => sent));
   }
-  await Promise.all(lanes.map(({ sent }) => sent));
+  await Promise.all(queues.map(({ sent }) => sent));
 }
 
 /**
  * Sends one batch at a time. Meanwhile it fills the next, which then leaves however full it is: a
  * slow pipe waits for nothing.
  */
-class Lane<Event extends Pick<RawEvent, "body">> {
+class BatchQueue<Event extends Pick<RawEvent, "body">> {
   /** Settles when all that was added has been sent. */
   sent = Promise.resolve();
   private filling: FileBatch<Event> | null = null;

@@ -1,6 +1,6 @@
-import { idProblem, normaliseId } from "../availability/key.js";
-import { parseTimestamp, type Timestamp } from "../availability/timestamp.js";
-import { quote } from "../errors.js";
+import { quote } from "../base/errors.js";
+import { idProblem, normaliseId } from "../domain/key.js";
+import { parseTimestamp, type Timestamp } from "../domain/timestamp.js";
 import { isObject, type JsonObject } from "./json.js";
 
 /** Makes one event INVALID. Its message is the reason. */

@@ -1,4 +1,4 @@
-import { KiB } from "../limits.js";
+import { KiB } from "../base/limits.js";
 import { DamagedGzip, gunzipped, TrailingBytes } from "./gzip.js";
 import { isObject } from "./json.js";
 import { describeFormat } from "./not-events.js";
@@ -8,8 +8,8 @@ import { unwrap } from "./wrappers.js";
 export type { FileEvent };
 
 /** A file that starts with this much else than JSON objects is taken not to hold events. */
-const MOST_LEADING_ITEMS = 1_000;
-const MOST_LEADING_BYTES = 8_192 * KiB;
+const MAX_LEADING_ITEMS = 1_000;
+const MAX_LEADING_BYTES = 8_192 * KiB;
 const HEAD_BYTES = 4 * KiB;
 
 /**
@@ -52,7 +52,7 @@ export async function* readEventFile(source: AsyncIterable<Buffer>): AsyncGenera
 
 function isTooMuch(items: FileEvent[]): boolean {
   const bytes = items.reduce((sum, { body }) => sum + body.length, 0);
-  return items.length > MOST_LEADING_ITEMS || bytes > MOST_LEADING_BYTES;
+  return items.length > MAX_LEADING_ITEMS || bytes > MAX_LEADING_BYTES;
 }
 
 function notEvents(head: Buffer, [first]: FileEvent[]): FileEvent {

@@ -1,5 +1,5 @@
 import { constants, crc32, createInflateRaw } from "node:zlib";
-import { KiB, LIMITS, MiB } from "../limits.js";
+import { KiB, LIMITS, MiB } from "../base/limits.js";
 import { ChunkReader } from "./chunk-reader.js";
 
 /** The rest of a gzip cannot be read, and trying again will not change that. */
@@ -44,17 +44,17 @@ export function isGzip(bytes: Uint8Array): boolean {
  */
 export async function* gunzipped(
   source: AsyncIterable<Buffer> | Iterable<Buffer>,
-  mostMembers = Number.POSITIVE_INFINITY,
+  maxMembers = Number.POSITIVE_INFINITY,
 ): AsyncGenerator<Buffer> {
   const input = new ChunkReader(source);
   try {
-    yield* isGzip(await input.peek(2)) ? readMembers(input, mostMembers) : input.rest();
+    yield* isGzip(await input.peek(2)) ? readMembers(input, maxMembers) : input.rest();
   } finally {
     await input.close();
   }
 }
 
-async function* readMembers(input: ChunkReader, mostMembers: number): AsyncGenerator<Buffer> {
+async function* readMembers(input: ChunkReader, maxMembers: number): AsyncGenerator<Buffer> {
   let expanded = 0;
   for (let members = 1; ; members++) {
     await skipHeader(input);
@@ -78,7 +78,7 @@ async function* readMembers(input: ChunkReader, mostMembers: number): AsyncGener
     const next = await input.peek(2);
     if (next.length === 0) return;
     if (!isGzip(next)) throw new TrailingBytes(input.position);
-    if (members >= mostMembers) throw new DamagedGzip(`the gzip has over ${mostMembers} members`);
+    if (members >= maxMembers) throw new DamagedGzip(`the gzip has over ${maxMembers} members`);
     if (members >= FREE_MEMBERS + expanded / BYTES_PER_MEMBER) {
       throw new DamagedGzip(`the gzip has over ${FREE_MEMBERS} members that are nearly empty`);
     }

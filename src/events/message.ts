@@ -1,5 +1,5 @@
-import { longWork } from "../capacity/time-slices.js";
-import { KiB, LIMITS } from "../limits.js";
+import { KiB, LIMITS } from "../base/limits.js";
+import { longWork } from "../overload/time-slices.js";
 import { isObject } from "./json.js";
 import { describeFormat } from "./not-events.js";
 import { decodeJson, type RawEvent } from "./raw-event.js";
@@ -19,10 +19,10 @@ const CHUNK_BYTES = 64 * KiB;
 /**
  * Reads a webhook's body or a Kafka message: one event, an array, or JSON lines. `attribute` gives
  * the CloudEvents headers, which in binary mode hold all of the event but its `data`.
- * Stops a little past `mostEvents`.
+ * Stops a little past `maxEvents`.
  */
-export function readMessage(message: Buffer, attribute: Attribute, mostEvents: number): Message {
-  const steps = readInSteps(message, attribute, mostEvents);
+export function readMessage(message: Buffer, attribute: Attribute, maxEvents: number): Message {
+  const steps = readInSteps(message, attribute, maxEvents);
   for (;;) {
     const { done, value } = steps.next();
     if (done) return value;
@@ -42,12 +42,12 @@ export async function readRequest(body: Buffer, attribute: Attribute): Promise<M
 function* readInSteps(
   message: Buffer,
   attribute: Attribute,
-  mostEvents: number,
+  maxEvents: number,
 ): Generator<void, Message> {
   const body = withoutConfluentPrefix(message);
   const splitter = new Splitter();
   const events: RawEvent[] = [];
-  for (let at = 0; at < body.length && events.length <= mostEvents; at += CHUNK_BYTES) {
+  for (let at = 0; at < body.length && events.length <= maxEvents; at += CHUNK_BYTES) {
     if (at > 0) yield;
     for (const event of splitter.write(body.subarray(at, at + CHUNK_BYTES))) events.push(event);
   }

@@ -1,9 +1,9 @@
-import { type Key, normaliseDeliveryMethod, type Scope } from "../availability/key.js";
-import type { Update } from "../availability/record.js";
-import { type Timestamp, toSortable } from "../availability/timestamp.js";
-import type { Window } from "../availability/window.js";
-import { quote } from "../errors.js";
-import { LIMITS } from "../limits.js";
+import { quote } from "../base/errors.js";
+import { LIMITS } from "../base/limits.js";
+import { type Key, normaliseDeliveryMethod, type Scope } from "../domain/key.js";
+import type { Update } from "../domain/record.js";
+import { type Timestamp, toSortable } from "../domain/timestamp.js";
+import type { Window } from "../domain/window.js";
 import { Fields, InvalidEvent } from "./fields.js";
 import { isObject, type JsonObject, nestsDeeperThan } from "./json.js";
 import { decodeJson } from "./raw-event.js";

@@ -1,4 +1,4 @@
-import { messageOf, printable } from "../errors.js";
+import { messageOf, printable } from "../base/errors.js";
 import { parseJson } from "./long-integers.js";
 
 /** One event as it arrived: a JSON value, or bytes that are not one. */

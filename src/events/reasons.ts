@@ -2,7 +2,7 @@
  * What the reason for an INVALID event says besides itself. Both are read from its text, so they
  * hold for the dead letters of earlier releases too.
  */
-import { KiB, LIMITS } from "../limits.js";
+import { KiB, LIMITS } from "../base/limits.js";
 
 /** The parts of a reason that differ between events with one fault, and what stands for each. */
 const PARTICULARS: [RegExp, string][] = [

@@ -2,13 +2,13 @@ import { isObject } from "./json.js";
 import { parseJson } from "./long-integers.js";
 
 /** A string in an envelope in a string is as far as a real pipeline goes. */
-const MOST_LAYERS = 3;
+const MAX_LAYERS = 3;
 const CONFLUENT_PREFIX_BYTES = 5;
 
 /** Takes an object out of a JSON string, or out of Kafka Connect's `schema`/`payload` envelope. */
 export function unwrap(wrapped: unknown): unknown {
   let value = wrapped;
-  for (let layer = 0; layer < MOST_LAYERS; layer++) {
+  for (let layer = 0; layer < MAX_LAYERS; layer++) {
     if (typeof value === "string") value = parseObject(value) ?? value;
     else if (isConnectEnvelope(value)) value = value.payload;
     else break;

@@ -1,12 +1,12 @@
 import pLimit from "p-limit";
-import type { FeedItem } from "../availability/change.js";
-import type { Cursor } from "../availability/cursor.js";
-import type { ByteBudget, Hold } from "../capacity/byte-budget.js";
-import { LONGEST_WAIT_MS, PROGRESS_BYTES } from "../capacity/capacity.js";
-import { Semaphore } from "../capacity/semaphore.js";
-import { longWork } from "../capacity/time-slices.js";
-import { TimedOut } from "../errors.js";
-import { LIMITS, MiB } from "../limits.js";
+import { TimedOut } from "../base/errors.js";
+import { LIMITS, MiB } from "../base/limits.js";
+import type { FeedItem } from "../domain/change.js";
+import type { Cursor } from "../domain/cursor.js";
+import type { ByteBudget, Hold } from "../overload/byte-budget.js";
+import { MAX_WAIT_MS, PROGRESS_BYTES } from "../overload/capacity.js";
+import { Semaphore } from "../overload/semaphore.js";
+import { longWork } from "../overload/time-slices.js";
 import { decodeFeedRow, type FeedRow } from "../store/log/read-changes.js";
 
 /** What a subscriber has read from the database, and its cursor once that is all sent. */
@@ -30,9 +30,9 @@ export class Backlogs {
 
   constructor(
     readonly budget: ByteBudget,
-    longestWaitMs: number,
+    maxWaitMs: number,
   ) {
-    const scans = new Semaphore(1, longestWaitMs);
+    const scans = new Semaphore(1, maxWaitMs);
     this.inTurn = {
       quick: pLimit(QUICK_READS_AT_ONCE),
       scan: (work) => scans.run(work),
@@ -58,7 +58,7 @@ export class Backlogs {
   }
 
   private async waitForSnapshotRoom(): Promise<void> {
-    const deadline = AbortSignal.timeout(LONGEST_WAIT_MS);
+    const deadline = AbortSignal.timeout(MAX_WAIT_MS);
     await this.budget.waitForRoom(SNAPSHOT_ROOM_BYTES, deadline).catch(() => {
       throw new TimedOut("Too many large snapshots are being sent. It is safe to retry.");
     });

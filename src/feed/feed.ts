@@ -1,9 +1,9 @@
 import DataLoader from "dataloader";
 import type { Logger } from "pino";
-import type { FeedItem, LogSegment } from "../availability/change.js";
-import type { Cursor } from "../availability/cursor.js";
-import type { ChangeFilter } from "../availability/filter.js";
-import type { ByteBudget } from "../capacity/byte-budget.js";
+import type { FeedItem, LogSegment } from "../domain/change.js";
+import type { Cursor } from "../domain/cursor.js";
+import type { ChangeFilter } from "../domain/filter.js";
+import type { ByteBudget } from "../overload/byte-budget.js";
 import type { Lanes } from "../store/connection/lanes.js";
 import { readHead } from "../store/log/read-changes.js";
 import type { Store } from "../store/store.js";

@@ -1,7 +1,7 @@
-import type { Change } from "../availability/change.js";
-import type { Cursor } from "../availability/cursor.js";
-import type { ChangeFilter } from "../availability/filter.js";
-import { MiB } from "../limits.js";
+import { MiB } from "../base/limits.js";
+import type { Change } from "../domain/change.js";
+import type { Cursor } from "../domain/cursor.js";
+import type { ChangeFilter } from "../domain/filter.js";
 
 const CAPACITY_BYTES = 4 * MiB;
 

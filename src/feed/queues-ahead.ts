@@ -1,5 +1,5 @@
-import type { Change } from "../availability/change.js";
-import { type Cursor, sameCursor } from "../availability/cursor.js";
+import type { Change } from "../domain/change.js";
+import { type Cursor, sameCursor } from "../domain/cursor.js";
 import type { LiveQueue } from "./live-queue.js";
 
 /**

@@ -1,10 +1,10 @@
-import type { FeedItem } from "../availability/change.js";
-import type { Cursor } from "../availability/cursor.js";
-import type { ChangeFilter } from "../availability/filter.js";
-import { SCOPES } from "../availability/key.js";
-import { ServiceError } from "../errors.js";
-import { KiB, LIMITS, limitExceeded, MiB } from "../limits.js";
-import { untilAvailable } from "../loops.js";
+import { ServiceError } from "../base/errors.js";
+import { KiB, LIMITS, limitExceeded, MiB } from "../base/limits.js";
+import { untilAvailable } from "../base/loops.js";
+import type { FeedItem } from "../domain/change.js";
+import type { Cursor } from "../domain/cursor.js";
+import type { ChangeFilter } from "../domain/filter.js";
+import { SCOPES } from "../domain/key.js";
 import type { Lanes } from "../store/connection/lanes.js";
 import { readChanges } from "../store/log/read-changes.js";
 import { readSnapshot } from "../store/records/read-snapshot.js";

@@ -1,11 +1,11 @@
 import type { Logger } from "pino";
-import type { Change, LogSegment } from "../availability/change.js";
-import { type Cursor, cursorExpired, sameCursor } from "../availability/cursor.js";
-import { type ChangeFilter, EVERYTHING, matchesChange } from "../availability/filter.js";
-import type { AvailabilityRecord } from "../availability/record.js";
-import { footprintOf } from "../capacity/footprint.js";
-import { hasCode } from "../errors.js";
-import { MiB } from "../limits.js";
+import { hasCode } from "../base/errors.js";
+import { MiB } from "../base/limits.js";
+import type { Change, LogSegment } from "../domain/change.js";
+import { type Cursor, cursorExpired, sameCursor } from "../domain/cursor.js";
+import { type ChangeFilter, EVERYTHING, matchesChange } from "../domain/filter.js";
+import type { AvailabilityRecord } from "../domain/record.js";
+import { footprintOf } from "../overload/footprint.js";
 import type { Database } from "../store/connection/database.js";
 import { decodeFeedRow, readChanges } from "../store/log/read-changes.js";
 import { LiveQueue, type Routed } from "./live-queue.js";

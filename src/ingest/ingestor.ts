@@ -1,16 +1,16 @@
 import { EventEmitter } from "node:events";
 import { crc32 } from "node:zlib";
-import type { LogSegment } from "../availability/change.js";
-import { InheritsTooMuch } from "../availability/item-attributes.js";
-import { type Candidate, type Decision, toCandidate } from "../availability/outcomes.js";
-import { retirementsOf } from "../availability/retirement.js";
-import { type Timestamp, timestampAt } from "../availability/timestamp.js";
-import { longWork } from "../capacity/time-slices.js";
+import { checkLimit, LIMITS } from "../base/limits.js";
+import type { LogSegment } from "../domain/change.js";
+import { InheritsTooMuch } from "../domain/item-attributes.js";
+import { type Candidate, type Decision, toCandidate } from "../domain/outcomes.js";
+import { retirementsOf } from "../domain/retirement.js";
+import { type Timestamp, timestampAt } from "../domain/timestamp.js";
 import { parseEvent, type Rejection } from "../events/parse-event.js";
 import type { RawEvent } from "../events/raw-event.js";
-import { checkLimit, LIMITS } from "../limits.js";
+import { longWork } from "../overload/time-slices.js";
 import { type Batch, commitBatch } from "../store/commit-batch.js";
-import type { NewDeadLetter } from "../store/sources/dead-letters.js";
+import type { NewDeadLetter } from "../store/source-state/dead-letters.js";
 import type { Store } from "../store/store.js";
 import { DecidedResult, type Report, rejectionResult, toReport } from "./report.js";
 import { type Expectation, WriteQueue } from "./write-queue.js";
@@ -93,8 +93,8 @@ export class Ingestor extends EventEmitter<IngestorEvents> {
     });
   }
 
-  /** Order matters only within a record, so a stream may write events of different lanes at once. */
-  laneOf(event: PreparedEvent): number {
+  /** Order matters only within a record, so a stream may share its products among the writers. */
+  writerOf(event: PreparedEvent): number {
     return "candidate" in event
       ? crc32(event.candidate.update.key.productId) % this.store.writers
       : 0;

@@ -2,7 +2,11 @@ import { decodeJson, type RawEvent } from "../events/raw-event.js";
 import { isKeptWhole } from "../events/reasons.js";
 import { withoutConfluentPrefix } from "../events/wrappers.js";
 import type { Database } from "../store/connection/database.js";
-import { deleteDeadLetters, findDeadLetters, updateReason } from "../store/sources/dead-letters.js";
+import {
+  deleteDeadLetters,
+  findDeadLetters,
+  updateReason,
+} from "../store/source-state/dead-letters.js";
 import type { Ingestor } from "./ingestor.js";
 import { type EventResult, type Report, toReport } from "./report.js";
 

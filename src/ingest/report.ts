@@ -1,7 +1,7 @@
-import { computeTsOf } from "../availability/freshness.js";
-import { availabilityId } from "../availability/key.js";
-import { type Decision, type Outcome, reasonFor } from "../availability/outcomes.js";
-import type { Timestamp } from "../availability/timestamp.js";
+import { computeTsOf } from "../domain/freshness.js";
+import { availabilityId } from "../domain/key.js";
+import { type Decision, type Outcome, reasonFor } from "../domain/outcomes.js";
+import type { Timestamp } from "../domain/timestamp.js";
 import type { Rejection } from "../events/parse-event.js";
 
 export interface EventResult {

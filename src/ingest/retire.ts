@@ -1,9 +1,10 @@
-import { isRetirement } from "../availability/freshness.js";
-import type { Standing } from "../availability/outcomes.js";
-import { momentAt, type Timestamp, timestampAt, toSortable } from "../availability/timestamp.js";
-import { ServiceError } from "../errors.js";
-import type { Services } from "../services.js";
+import { ServiceError } from "../base/errors.js";
+import { isRetirement } from "../domain/freshness.js";
+import type { Standing } from "../domain/outcomes.js";
+import { momentAt, type Timestamp, timestampAt, toSortable } from "../domain/timestamp.js";
+import type { Lanes } from "../store/connection/lanes.js";
 import { findRetirable, type RetirableQuery } from "../store/records/find-retirable.js";
+import type { Ingestor } from "./ingestor.js";
 
 export interface RetireRequest extends RetirableQuery {
   dryRun: boolean;
@@ -21,7 +22,7 @@ const RETIREMENTS_PER_TRANSACTION = 500;
 
 /** Examines the next few thousand records, and retires those that match. It is safe to repeat. */
 export async function retireStep(
-  { lanes, ingestor, now }: Pick<Services, "lanes" | "ingestor" | "now">,
+  { lanes, ingestor, now }: { lanes: Lanes; ingestor: Ingestor; now(): number },
   request: RetireRequest,
 ): Promise<RetireStep> {
   const { computedBefore, dryRun } = request;

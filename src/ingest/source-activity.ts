@@ -1,13 +1,13 @@
 import { randomUUID } from "node:crypto";
-import { messageOf, printable } from "../errors.js";
+import { messageOf, printable } from "../base/errors.js";
 import type { Database } from "../store/connection/database.js";
-import { readSourceFailures, saveSourceFailures } from "../store/sources/source-failures.js";
+import { readSourceFailures, saveSourceFailures } from "../store/source-state/source-failures.js";
 import {
   listSourceTimes,
   type SourceStatus,
   type SourceTimes,
   saveSourceTimes,
-} from "../store/sources/source-times.js";
+} from "../store/source-state/source-times.js";
 import type { Report } from "./report.js";
 
 /** The sources that need no settings. */

@@ -1,8 +1,8 @@
 import { setImmediate, setTimeout } from "node:timers/promises";
 import pLimit from "p-limit";
-import type { Decision } from "../availability/outcomes.js";
-import { hasCode, ServiceError } from "../errors.js";
-import { LIMITS, MiB } from "../limits.js";
+import { hasCode, ServiceError } from "../base/errors.js";
+import { LIMITS, MiB } from "../base/limits.js";
+import type { Decision } from "../domain/outcomes.js";
 import type { Batch } from "../store/commit-batch.js";
 
 interface Load {
@@ -25,7 +25,7 @@ export interface Expectation {
 }
 
 /** No valid event is shorter, so a body that was expected is not refused once it is parsed. */
-const SMALLEST_EVENT_BYTES = 170;
+const MIN_EVENT_BYTES = 170;
 
 /** Requests join a transaction until it is this large. One request is never split. */
 const FULL_TRANSACTION: Load = { events: 1_000, bytes: 4 * MiB };
@@ -70,7 +70,7 @@ export class WriteQueue {
     };
     return {
       tryResize: (bytes) =>
-        resizeTo(Math.min(Math.ceil(bytes / SMALLEST_EVENT_BYTES), LIMITS.eventsPerRequest)),
+        resizeTo(Math.min(Math.ceil(bytes / MIN_EVENT_BYTES), LIMITS.eventsPerRequest)),
       withdraw: () => void resizeTo(0),
     };
   }

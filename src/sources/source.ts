@@ -1,7 +1,7 @@
 import type { Logger } from "pino";
+import type { Running } from "../base/loops.js";
 import type { Ingestor } from "../ingest/ingestor.js";
 import type { SourceActivity } from "../ingest/source-activity.js";
-import type { Running } from "../loops.js";
 import type { Database } from "../store/connection/database.js";
 
 export interface SourceContext {

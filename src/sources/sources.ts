@@ -1,17 +1,9 @@
+import type { Settings } from "../config/settings.js";
 import { fileSource } from "./files/file-consumer.js";
-import { Inbox, type InboxOptions } from "./files/inbox.js";
-import type { S3Options } from "./files/s3-bucket.js";
-import type { KafkaOptions } from "./kafka/client.js";
+import { Inbox } from "./files/inbox.js";
 import type { Source } from "./source.js";
 
-export interface SourceSettings {
-  inboxDir: string;
-  inbox?: InboxOptions;
-  /** Null for the embedded database, which has one replica. */
-  postgres: object | null;
-  s3: S3Options | null;
-  kafka: KafkaOptions | null;
-}
+type SourceSettings = Pick<Settings, "inboxDir" | "inbox" | "postgres" | "s3" | "kafka">;
 
 /** The configured sources. A source's client library is loaded only where it is needed. */
 export async function openSources(settings: SourceSettings): Promise<Source[]> {

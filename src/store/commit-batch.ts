@@ -1,12 +1,12 @@
-import type { LogSegment } from "../availability/change.js";
-import { inheritAttributes, inheritingKeys } from "../availability/item-attributes.js";
-import { type Candidate, type Decision, decide, winners } from "../availability/outcomes.js";
-import { onlyRaisesMarker } from "../availability/retirement.js";
-import { type Timestamp, toSortable } from "../availability/timestamp.js";
+import type { LogSegment } from "../domain/change.js";
+import { inheritAttributes, inheritingKeys } from "../domain/item-attributes.js";
+import { type Candidate, type Decision, decide, winners } from "../domain/outcomes.js";
+import { onlyRaisesMarker } from "../domain/retirement.js";
+import { type Timestamp, toSortable } from "../domain/timestamp.js";
 import type { Database } from "./connection/database.js";
 import { appendChanges } from "./log/append-changes.js";
 import { rewriteRecords, upsertRecords } from "./records/upsert-records.js";
-import { insertDeadLetters, type NewDeadLetter } from "./sources/dead-letters.js";
+import { insertDeadLetters, type NewDeadLetter } from "./source-state/dead-letters.js";
 
 export interface Batch {
   candidates: Candidate[];

@@ -1,7 +1,7 @@
-import type { Allowed, ChangeFilter, Filter, RecordFilter } from "../availability/filter.js";
-import { RETIREMENT_SUFFIX } from "../availability/freshness.js";
-import { KEY_PARTS, KEY_SEPARATOR, QUALIFIERS, SCOPES, type Scope } from "../availability/key.js";
-import { toSortable } from "../availability/timestamp.js";
+import type { Allowed, ChangeFilter, Filter, RecordFilter } from "../domain/filter.js";
+import { RETIREMENT_SUFFIX } from "../domain/freshness.js";
+import { KEY_PARTS, KEY_SEPARATOR, QUALIFIERS, SCOPES, type Scope } from "../domain/key.js";
+import { toSortable } from "../domain/timestamp.js";
 import { figureCondition } from "./records/figure-columns.js";
 import { CHANGE_QUANTITY } from "./records/record-format.js";
 import { allOf, join, raw, type Sql, sql } from "./sql.js";

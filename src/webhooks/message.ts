@@ -1,10 +1,8 @@
-import "reflect-metadata";
 import { createHash } from "node:crypto";
-import { type Cursor, encodeCursor } from "../availability/cursor.js";
-import { sellableIn } from "../availability/window.js";
-import { AvailabilityChange } from "../graphql/types/change.js";
+import { type Cursor, encodeCursor } from "../domain/cursor.js";
 import { type ChangeRow, decodeFeedRow } from "../store/log/read-changes.js";
-import type { PendingMessage } from "../store/webhooks/lease.js";
+import type { PendingMessage } from "../store/webhook-state/lease.js";
+import { toPayload } from "./payload.js";
 
 /** One request to a receiver. */
 export interface Message {
@@ -12,14 +10,8 @@ export interface Message {
   body: Buffer;
 }
 
-/** A change as JSON, with every field of the API's that takes no argument. */
 export function formatChange(row: ChangeRow): string {
-  const change = new AvailabilityChange(decodeFeedRow(row), row.figure);
-  const { availability } = change;
-  for (const window of [availability.currentAvailability, ...availability.futureAvailability]) {
-    Object.assign(window, { sellableQuantity: sellableIn(window) });
-  }
-  return JSON.stringify({ ...change, availability: { ...availability, id: availability.id } });
+  return JSON.stringify(toPayload(decodeFeedRow(row)));
 }
 
 /** What a message says of itself before it has a body, and so an id. */

@@ -1,12 +1,12 @@
-import type { Cursor } from "../availability/cursor.js";
-import { type ChangeFilter, matchesChange } from "../availability/filter.js";
-import { longWork } from "../capacity/time-slices.js";
-import { hasCode } from "../errors.js";
-import { MiB } from "../limits.js";
+import { hasCode } from "../base/errors.js";
+import { MiB } from "../base/limits.js";
+import type { Cursor } from "../domain/cursor.js";
+import { type ChangeFilter, matchesChange } from "../domain/filter.js";
+import { longWork } from "../overload/time-slices.js";
 import type { Queryable } from "../store/connection/lanes.js";
 import { type ChangePage, decodeFeedRow, readChanges } from "../store/log/read-changes.js";
-import type { WebhookLease } from "../store/webhooks/lease.js";
-import { readChangesAt, readFloor } from "../store/webhooks/read-log.js";
+import type { WebhookLease } from "../store/webhook-state/lease.js";
+import { readChangesAt, readFloor } from "../store/webhook-state/read-log.js";
 import {
   changesMessage,
   ENVELOPE_BYTES,

@@ -2,9 +2,9 @@ import { createHmac } from "node:crypto";
 import { once } from "node:events";
 import http, { type ClientRequest, type IncomingMessage } from "node:http";
 import https from "node:https";
-import { messageOf } from "../errors.js";
-import { KiB } from "../limits.js";
-import { VERSION } from "../package-files.js";
+import { messageOf } from "../base/errors.js";
+import { KiB } from "../base/limits.js";
+import { VERSION } from "../base/package-files.js";
 import type { Message } from "./message.js";
 
 export interface Failure {

@@ -1,10 +1,10 @@
 import type { Logger } from "pino";
-import { encodeCursor } from "../availability/cursor.js";
-import type { ChangeFilter } from "../availability/filter.js";
-import { messageOf } from "../errors.js";
-import { pause } from "../loops.js";
+import { messageOf } from "../base/errors.js";
+import { pause } from "../base/loops.js";
+import { encodeCursor } from "../domain/cursor.js";
+import type { ChangeFilter } from "../domain/filter.js";
 import type { Queryable } from "../store/connection/lanes.js";
-import { type FailedAttempt, WebhookLease } from "../store/webhooks/lease.js";
+import { type FailedAttempt, WebhookLease } from "../store/webhook-state/lease.js";
 import { isGap, type Message } from "./message.js";
 import { Outbox } from "./outbox.js";
 import { type Failure, Receiver } from "./receiver.js";
@@ -26,8 +26,8 @@ export const TIMES = {
   /** The rest once it has caught up, in which changes gather into fuller messages. */
   pollMs: 200,
   firstRetryMs: 1_000,
-  longestRetryMs: 300_000,
-  longestRetryAfterMs: 3_600_000,
+  maxRetryMs: 300_000,
+  maxRetryAfterMs: 3_600_000,
   /** How long a stop waits for a request in flight, which would otherwise be sent again. */
   stopGraceMs: 2_000,
 };
@@ -146,11 +146,11 @@ export class Sender {
       this.log.error({ cause: stopped }, "A webhook has stopped");
       return { error: stopped, waitMs: 0, isGone: true };
     }
-    const { firstRetryMs, longestRetryMs, longestRetryAfterMs } = this.times;
-    const backoffMs = Math.min(firstRetryMs * 2 ** earlierFailures, longestRetryMs);
+    const { firstRetryMs, maxRetryMs, maxRetryAfterMs } = this.times;
+    const backoffMs = Math.min(firstRetryMs * 2 ** earlierFailures, maxRetryMs);
     const waitMs = Math.max(
       Math.round(backoffMs * (1 - JITTER * Math.random())),
-      Math.min(retryAfterMs, longestRetryAfterMs),
+      Math.min(retryAfterMs, maxRetryAfterMs),
     );
     this.log.warn({ cause: error, retryInSeconds: waitMs / 1000 }, "A webhook failed: will retry");
     return { error, waitMs, isGone: false };

@@ -1,12 +1,12 @@
 import type { Logger } from "pino";
-import { LONGEST_WAIT_MS } from "../capacity/capacity.js";
-import { readChangeFilter } from "../graphql/arguments.js";
-import { type Running, runInBackground } from "../loops.js";
-import type { WebhookOptions } from "../settings/config/webhooks.js";
+import { type Running, runInBackground } from "../base/loops.js";
+import type { WebhookOptions } from "../config/file/webhooks.js";
+import { toFilter } from "../domain/filter.js";
+import { MAX_WAIT_MS } from "../overload/capacity.js";
 import { Lane } from "../store/connection/lanes.js";
 import type { Store } from "../store/store.js";
-import { registerWebhooks } from "../store/webhooks/lease.js";
-import { readWebhookProgress, type WebhookProgress } from "../store/webhooks/read-status.js";
+import { registerWebhooks } from "../store/webhook-state/lease.js";
+import { readWebhookProgress, type WebhookProgress } from "../store/webhook-state/read-status.js";
 import { Sender, TIMES } from "./sender.js";
 
 /** The outgoing webhooks of the config file. */
@@ -20,10 +20,10 @@ export class Webhooks {
     log: Logger,
   ) {
     // They all share one background connection, which leaves the other to the live feed.
-    const lane = new Lane(store.background, 1, LONGEST_WAIT_MS);
+    const lane = new Lane(store.background, 1, MAX_WAIT_MS);
     this.names = webhooks.map(({ name }) => name);
     this.senders = webhooks.map(({ filter, times, ...target }) => {
-      const webhook = { ...target, filter: readChangeFilter(filter) };
+      const webhook = { ...target, filter: toFilter(filter) };
       return new Sender(
         webhook,
         lane,

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { ShopStream } from "../../src/demo/stream.js";
+import { ShopStream } from "../../src/cli/demo/stream.js";
 import { describeBrowser, expectTexts, launchBrowser, openPage } from "../support/browser.js";
 import { scratchFolder } from "../support/cleanup.js";
 import { Client } from "../support/client.js";

@@ -4,11 +4,11 @@ import { sendInBatches } from "../../src/events/batches.js";
 import { range } from "../support/events.js";
 
 const EVENTS = range(9_000).map((_, n) => ({ n }));
-const laneOf = ({ n }) => n % 2;
+const writerOf = ({ n }) => n % 2;
 
 /** A batch that starts in lane 0 is slow, so that the other lane overtakes it where it may. */
 async function dawdle([first]) {
-  for (let turns = laneOf(first) === 0 ? 5 : 1; turns > 0; turns--) await setImmediate();
+  for (let turns = writerOf(first) === 0 ? 5 : 1; turns > 0; turns--) await setImmediate();
 }
 
 test("a long file's start keeps its whole order, and then each lane keeps its own", async () => {
@@ -17,12 +17,12 @@ test("a long file's start keeps its whole order, and then each lane keeps its ow
     await dawdle(events);
     sent.push(...events);
   };
-  await sendInBatches([EVENTS], send, laneOf);
+  await sendInBatches([EVENTS], send, writerOf);
 
   expect(sent.slice(0, 2_000)).toEqual(EVENTS.slice(0, 2_000));
   expect(sent).not.toEqual(EVENTS);
   for (const lane of [0, 1]) {
-    const isInLane = (event) => laneOf(event) === lane;
+    const isInLane = (event) => writerOf(event) === lane;
     expect(sent.filter(isInLane)).toEqual(EVENTS.filter(isInLane));
   }
 });
@@ -39,8 +39,8 @@ test.each([4_000, 4_001, 8_998, 8_999])(
       if (events.includes(EVENTS[bad])) throw new Error("refused");
       sent.push(...events);
     };
-    await expect(sendInBatches([EVENTS], send, laneOf)).rejects.toThrow("refused");
+    await expect(sendInBatches([EVENTS], send, writerOf)).rejects.toThrow("refused");
     expect(inFlight).toBe(0);
-    expect(sent.filter((event) => laneOf(event) === bad % 2 && event.n >= bad)).toEqual([]);
+    expect(sent.filter((event) => writerOf(event) === bad % 2 && event.n >= bad)).toEqual([]);
   },
 );

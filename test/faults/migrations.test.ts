@@ -4,7 +4,7 @@ import { PGlite } from "@electric-sql/pglite";
 import { PGLiteSocketServer } from "@electric-sql/pglite-socket";
 import pg from "pg";
 import { beforeAll, describe, expect, test } from "vitest";
-import { createLog } from "../../src/log.js";
+import { createLog } from "../../src/base/log.js";
 import { destroyConnection } from "../../src/store/connection/pool.js";
 import { migrate } from "../../src/store/migrations/migrate.js";
 import { defer, scratchFolder } from "../support/cleanup.js";

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { createClient } from "graphql-ws";
 import { expect, vi } from "vitest";
 import WebSocket from "ws";
-import { Shopper, STOCK_CHANGED } from "../storefront/shop.js";
+import { Shopper, STOCK_CHANGED } from "../channels/shop.js";
 import { PRODUCTS } from "./batches.js";
 
 /** A product whose every update raises it. The others' few answers would not show one's age. */

@@ -1,9 +1,9 @@
 import { pino } from "pino";
 import { beforeAll, expect, test } from "vitest";
-import { parseCursor } from "../../src/availability/cursor.js";
-import { EVERYTHING } from "../../src/availability/filter.js";
-import { ByteBudget } from "../../src/capacity/byte-budget.js";
+import { parseCursor } from "../../src/domain/cursor.js";
+import { EVERYTHING } from "../../src/domain/filter.js";
 import { Feed } from "../../src/feed/feed.js";
+import { ByteBudget } from "../../src/overload/byte-budget.js";
 import { SILENT_NOTIFIER } from "../../src/store/store.js";
 import { defer } from "../support/cleanup.js";
 import { codeOf, SUBSCRIPTION } from "../support/client.js";

@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { appendFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { expect, test } from "vitest";
-import { pruneDeadLetters } from "../../src/store/sources/dead-letters.js";
+import { pruneDeadLetters } from "../../src/store/source-state/dead-letters.js";
 import { defer } from "../support/cleanup.js";
 import { describeBoth } from "../support/databases.js";
 import { at, jsonLines, nodeEvent, range } from "../support/events.js";

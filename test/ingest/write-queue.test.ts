@@ -1,8 +1,8 @@
 import { setImmediate } from "node:timers/promises";
 import { expect, test } from "vitest";
-import { ServiceError } from "../../src/errors.js";
+import { ServiceError } from "../../src/base/errors.js";
+import { MiB } from "../../src/base/limits.js";
 import { WriteQueue } from "../../src/ingest/write-queue.js";
-import { MiB } from "../../src/limits.js";
 import { range } from "../support/events.js";
 
 const UNAVAILABLE = { code: "UNAVAILABLE" };

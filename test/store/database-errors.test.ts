@@ -1,7 +1,7 @@
 import { Socket } from "node:net";
 import { expect, test } from "vitest";
-import { messageOf } from "../../src/errors.js";
-import { createLog } from "../../src/log.js";
+import { messageOf } from "../../src/base/errors.js";
+import { createLog } from "../../src/base/log.js";
 import { Database } from "../../src/store/connection/database.js";
 import { createPool } from "../../src/store/connection/pool.js";
 import { readHead } from "../../src/store/log/read-changes.js";

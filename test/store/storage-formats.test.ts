@@ -1,9 +1,9 @@
 // Released databases and clients hold these exact bytes. Never change a value here.
 import { expect, test } from "vitest";
-import { encodeCursor, parseCursor } from "../../src/availability/cursor.js";
-import { availabilityId } from "../../src/availability/key.js";
-import { toCandidate } from "../../src/availability/outcomes.js";
-import { retirementsOf } from "../../src/availability/retirement.js";
+import { encodeCursor, parseCursor } from "../../src/domain/cursor.js";
+import { availabilityId } from "../../src/domain/key.js";
+import { toCandidate } from "../../src/domain/outcomes.js";
+import { retirementsOf } from "../../src/domain/retirement.js";
 import { parseEvent } from "../../src/events/parse-event.js";
 import { decodeRecord, encodeRecord } from "../../src/store/records/record-format.js";
 import { FULL_EVENT, nodeEvent } from "../support/events.js";

@@ -11,7 +11,7 @@ import { defer, scratchFolder } from "./cleanup.js";
 export const SECRET = `whsec_${randomBytes(32).toString("base64")}`;
 
 /** In place of the webhooks' fixed times. */
-export const QUICK = { pollMs: 20, standbyMs: 50, firstRetryMs: 20, longestRetryMs: 160 };
+export const QUICK = { pollMs: 20, standbyMs: 50, firstRetryMs: 20, maxRetryMs: 160 };
 
 /** The settings for a config file with these webhooks, which all use SECRET. */
 export function webhookSettings(webhooks, rest = {}) {

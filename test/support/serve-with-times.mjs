@@ -1,8 +1,8 @@
 // `freshstock serve`, with the fixed times of sources and webhooks replaced by the first argument.
 import { startApp } from "../../dist/app.js";
+import { createLog } from "../../dist/base/log.js";
 import { stopRequested } from "../../dist/cli/signals.js";
-import { createLog } from "../../dist/log.js";
-import { readSettings } from "../../dist/settings/settings.js";
+import { readSettings } from "../../dist/config/settings.js";
 
 const settings = readSettings(process.env);
 for (const part of [settings.s3, settings.kafka, ...settings.config.webhooks]) {

@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import { expect } from "vitest";
 import { startApp } from "../../src/app.js";
-import { createLog } from "../../src/log.js";
-import { readSettings } from "../../src/settings/settings.js";
+import { createLog } from "../../src/base/log.js";
+import { readSettings } from "../../src/config/settings.js";
 import { defer, scratchFolder } from "./cleanup.js";
 import { Client } from "./client.js";
 

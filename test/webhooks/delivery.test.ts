@@ -43,7 +43,7 @@ describeBoth("webhooks", (newDatabase) => {
       productIds: ["down"],
     };
     const env = { ...(await newDatabase()), ...webhookSettings(webhooks) };
-    const times = { ...QUICK, pollMs: 100, timeoutMs: 2_000, longestRetryAfterMs: 2_000 };
+    const times = { ...QUICK, pollMs: 100, timeoutMs: 2_000, maxRetryAfterMs: 2_000 };
     service = await startService(env, Date.now, times);
   });
 

@@ -58,7 +58,7 @@ describe("a receiver with Express's limit", () => {
       rotated: { url: rotated.url, productIds: ["ROTATED"], secretEnv: "BOTH" },
     };
     // No test here could wait for a retry.
-    const times = { firstRetryMs: 600_000, longestRetryMs: 600_000 };
+    const times = { firstRetryMs: 600_000, maxRetryMs: 600_000 };
     const BOTH = `${NEXT_SECRET}, ${SECRET}`;
     service = await start(await embeddedDatabase(), webhooks, times, { BOTH });
   });

@@ -50,5 +50,5 @@ export async function fetchSenders(run: Run): Promise<Result[]> {
   const many = sized(run, 200);
   const [{ samples }, against] = await alternate(run, [enter(many), enter(4)]);
   const label = `${counted(many, "sender")} that use fetch, acknowledged events/s`;
-  return [{ label, samples, against, leastRatio: 0.8 }];
+  return [{ label, samples, against, minRatio: 0.8 }];
 }

@@ -7,8 +7,8 @@ import type { Cleanup, Run } from "../../run.ts";
 import { startFreshstock } from "../../servers/freshstock.ts";
 import type { Server } from "../../servers/server.ts";
 
-const MOST_MEGABYTES = 700;
-const LONGEST_HEALTH_WAIT_MS = 1_000;
+const MAX_MEGABYTES = 700;
+const MAX_HEALTH_WAIT_MS = 1_000;
 /** Well past the longest that the service lets a client wait for its turn. */
 const HANG_SECONDS = 90;
 
@@ -38,8 +38,8 @@ export async function stress(
       `${label}: ${outcomes.length - refused} answered, ${refused} refused, ${formatNumber(peak)} MB, ${formatNumber(wait)} ms`,
     );
     return [
-      { label: `${label}, peak RSS in MB`, samples: [peak], under: MOST_MEGABYTES },
-      { label: `${label}, longest /healthz in ms`, samples: [wait], under: LONGEST_HEALTH_WAIT_MS },
+      { label: `${label}, peak RSS in MB`, samples: [peak], under: MAX_MEGABYTES },
+      { label: `${label}, longest /healthz in ms`, samples: [wait], under: MAX_HEALTH_WAIT_MS },
     ];
   } catch (cause) {
     throw new Error(`${label}: ${(cause as Error).message}`, { cause });

@@ -36,7 +36,7 @@ export async function throughput(run: Run): Promise<Result[]> {
   const refusals = p99s.slice(-run.options.rounds).filter(Number.isFinite);
   const label = describeSenders(many);
   return [
-    { label: `${label}, acknowledged events/s`, samples, against, leastRatio: 0.8 },
+    { label: `${label}, acknowledged events/s`, samples, against, minRatio: 0.8 },
     { label: `${label}, p99 of a refusal in ms`, samples: refusals, under: 250 },
   ];
 }

@@ -53,12 +53,12 @@ export async function storefront(run: Run): Promise<Result[]> {
     `${formatNumber(shop.blocks * BLOCK)} records. ${what}, ${counted(connections, "connection")}, requests/s`;
 
   const results: Result[] = [];
-  for (const [what, connections, question, records, leastRatio] of COMPARISONS) {
+  for (const [what, connections, question, records, minRatio] of COMPARISONS) {
     const [{ samples }, against] = await alternate(run, [
       entrant(what, connections, question),
       entrant("nodeAvailability", connections, records),
     ]);
-    results.push({ label: labelOf(what, connections), samples, against, leastRatio });
+    results.push({ label: labelOf(what, connections), samples, against, minRatio });
   }
   const [{ samples }] = await alternate(run, [entrant(SUM, 4, summedStock)]);
   return [

@@ -1,4 +1,4 @@
-import { LIMITS } from "../../limits.js";
+import { LIMITS } from "../../base/limits.js";
 
 /** A step of reading. It pauses, by yielding, until the next chunk comes. */
 export type Reading<T> = Generator<void, T, void>;

@@ -1,4 +1,4 @@
-import { KiB, LIMITS } from "../../limits.js";
+import { KiB, LIMITS } from "../../base/limits.js";
 import { decodeJson, type RawEvent } from "../raw-event.js";
 import { ByteWindow, type Reading } from "./byte-window.js";
 import {

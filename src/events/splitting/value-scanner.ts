@@ -12,7 +12,7 @@ import {
 } from "./json-bytes.js";
 
 /** Far past what an event may have. It only bounds the memory of a scan. */
-const DEEPEST = 10_000;
+const MAX_DEPTH = 10_000;
 
 export type ScanResult = "complete" | "broken" | "incomplete";
 
@@ -56,7 +56,7 @@ export class ValueScanner {
       } else if (byte === OPEN_OBJECT || byte === OPEN_ARRAY) {
         const valueMayStart =
           last === COLON || last === OPEN_ARRAY || (last === COMMA && open.at(-1) === OPEN_ARRAY);
-        if (!valueMayStart || open.push(byte) > DEEPEST) return this.stop("broken", index);
+        if (!valueMayStart || open.push(byte) > MAX_DEPTH) return this.stop("broken", index);
       } else if (byte === CLOSE_OBJECT || byte === CLOSE_ARRAY) {
         const opener = byte === CLOSE_OBJECT ? OPEN_OBJECT : OPEN_ARRAY;
         if (open.pop() !== opener) return this.stop("broken", index);

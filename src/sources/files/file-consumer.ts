@@ -1,5 +1,5 @@
-import { hasCode, messageOf } from "../../errors.js";
-import { backoffMs, pause, runInBackground } from "../../loops.js";
+import { hasCode, messageOf } from "../../base/errors.js";
+import { backoffMs, pause, runInBackground } from "../../base/loops.js";
 import {
   type FileVersion,
   findDoneFiles,
@@ -9,7 +9,7 @@ import {
   markFilesDone,
   releaseLease,
   renewLease,
-} from "../../store/sources/source-files.js";
+} from "../../store/source-state/source-files.js";
 import type { Source, SourceContext } from "../source.js";
 import { FileArchived, FileChanged, type FileLocation, type ListedFile } from "./file-location.js";
 import { ingestFiles, SMALL_FILE_BYTES } from "./ingest-files.js";

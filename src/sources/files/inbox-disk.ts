@@ -2,7 +2,7 @@ import { isUtf8 } from "node:buffer";
 import { type BigIntStats, type FSWatcher, stat, watch } from "node:fs";
 import { lstat, readdir, realpath } from "node:fs/promises";
 import { promisify } from "node:util";
-import { hasCode } from "../../errors.js";
+import { hasCode } from "../../base/errors.js";
 
 /** A path or a name with one character for each byte, because it need not be UTF-8. */
 export type RawPath = string;

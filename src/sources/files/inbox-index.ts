@@ -1,6 +1,6 @@
 import type { BigIntStats, FSWatcher } from "node:fs";
 import { join, relative, sep } from "node:path";
-import { hasCode } from "../../errors.js";
+import { hasCode } from "../../base/errors.js";
 import type { ListedFile } from "./file-location.js";
 import * as disk from "./inbox-disk.js";
 

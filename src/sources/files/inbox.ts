@@ -1,5 +1,5 @@
 import { mkdir, open } from "node:fs/promises";
-import { hasCode, messageOf, StartupError } from "../../errors.js";
+import { hasCode, messageOf, StartupError } from "../../base/errors.js";
 import { FileChanged, type FileLocation } from "./file-location.js";
 import { bytesOf, versionOf } from "./inbox-disk.js";
 import { type InboxFile, InboxIndex } from "./inbox-index.js";

@@ -1,11 +1,11 @@
-import { messageOf } from "../../errors.js";
+import { messageOf } from "../../base/errors.js";
+import { KiB, MiB } from "../../base/limits.js";
+import { untilAvailable } from "../../base/loops.js";
 import { type FileBatch, sendInBatches } from "../../events/batches.js";
 import { type FileEvent, readEventFile } from "../../events/file-reader.js";
 import type { PreparedEvent } from "../../ingest/ingestor.js";
 import { COUNT_OF, type Counts, noCounts } from "../../ingest/report.js";
-import { KiB, MiB } from "../../limits.js";
-import { untilAvailable } from "../../loops.js";
-import { withdrawDeadLetters } from "../../store/sources/dead-letters.js";
+import { withdrawDeadLetters } from "../../store/source-state/dead-letters.js";
 import type { SourceContext } from "../source.js";
 import type { FileLocation, ListedFile } from "./file-location.js";
 
@@ -90,6 +90,6 @@ export async function ingestFiles(
       (owned[n] as OwnedEvent).result.counts[COUNT_OF[outcome]]++;
     });
   };
-  await sendInBatches(gathered(), write, ({ event }) => ingestor.laneOf(event));
+  await sendInBatches(gathered(), write, ({ event }) => ingestor.writerOf(event));
   return results;
 }

@@ -8,24 +8,8 @@ import {
   S3ServiceException,
 } from "@aws-sdk/client-s3";
 import pTimeout from "p-timeout";
+import type { BucketAddress, S3Options } from "../../config/sources.js";
 import { FileArchived, FileChanged, type FileLocation, type ListedFile } from "./file-location.js";
-
-export interface BucketAddress {
-  bucket: string;
-  prefix: string;
-}
-
-export interface S3Options {
-  buckets: BucketAddress[];
-  /** Unset for AWS. */
-  endpoint?: string;
-  region: string;
-  /** Unset where the SDK is to find them, as from an IAM role. */
-  credentials?: { accessKeyId: string; secretAccessKey: string };
-  pollMs: number;
-  /** No setting changes these. */
-  times?: Partial<S3Times>;
-}
 
 interface S3Times {
   leaseMs: number;

@@ -3,7 +3,7 @@ import {
   type FileRecord,
   forgetFiles,
   setRecordsExpiry,
-} from "../../store/sources/source-files.js";
+} from "../../store/source-state/source-files.js";
 import type { FileLocation } from "./file-location.js";
 
 /** How often a replica compares the database's record of files with its listing. */

@@ -7,23 +7,10 @@ import kafkajs, {
 } from "kafkajs";
 import pTimeout from "p-timeout";
 import type { Logger } from "pino";
-import { pause } from "../../loops.js";
+import { pause } from "../../base/loops.js";
+import type { KafkaOptions } from "../../config/sources.js";
 import { repairKafkajs, whyUnreadable } from "./repairs.js";
-import { KafkaSockets, type TlsOptions } from "./sockets.js";
-
-export interface KafkaOptions {
-  brokers: string[];
-  topics: string[];
-  groupId: string;
-  tls: TlsOptions | null;
-  sasl: {
-    mechanism: "plain" | "scram-sha-256" | "scram-sha-512";
-    username: string;
-    password: string;
-  } | null;
-  /** No setting changes these. */
-  times?: Partial<KafkaTimes>;
-}
+import { KafkaSockets } from "./sockets.js";
 
 interface KafkaTimes {
   sessionMs: number;

@@ -2,8 +2,8 @@ import { promisify } from "node:util";
 import { gunzip } from "node:zlib";
 import { Decompress } from "fzstd";
 import snappy from "snappyjs";
-import { hasCode } from "../../errors.js";
-import { MiB } from "../../limits.js";
+import { hasCode } from "../../base/errors.js";
+import { MiB } from "../../base/limits.js";
 import { expandLz4Frame, readLz4Frames } from "./lz4.js";
 
 /** The most that one compressed batch may expand to. It is also the largest window that zstd picks. */

@@ -1,7 +1,7 @@
 import { createRequire } from "node:module";
 import kafkajs from "kafkajs";
-import { messageOf } from "../../errors.js";
-import { MiB } from "../../limits.js";
+import { messageOf } from "../../base/errors.js";
+import { MiB } from "../../base/limits.js";
 import { decompressGzip, decompressLz4, decompressSnappy, decompressZstd } from "./codecs.js";
 
 /** The part of kafkajs's decoded record batch that matters here. */

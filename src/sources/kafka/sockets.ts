@@ -1,10 +1,6 @@
 import { connect, isIP, type Socket } from "node:net";
 import { connect as connectTls } from "node:tls";
-
-export interface TlsOptions {
-  /** PEM certificates to trust in place of the usual ones. */
-  ca?: string;
-}
+import type { TlsOptions } from "../../config/sources.js";
 
 /** The connections of one consumer, so that it can be cut off whatever it is waiting for. */
 export class KafkaSockets {

@@ -1,18 +1,13 @@
-import { messageOf } from "../../errors.js";
+import { messageOf } from "../../base/errors.js";
+import { LIMITS, MiB } from "../../base/limits.js";
+import { backoffMs, pause, runInBackground, untilAvailable } from "../../base/loops.js";
+import type { KafkaOptions } from "../../config/sources.js";
 import { sendInBatches } from "../../events/batches.js";
 import { DamagedGzip, gunzipped, isGzip, TrailingBytes } from "../../events/gzip.js";
 import { readMessage } from "../../events/message.js";
 import type { RawEvent } from "../../events/raw-event.js";
-import { LIMITS, MiB } from "../../limits.js";
-import { backoffMs, pause, runInBackground, untilAvailable } from "../../loops.js";
 import type { Source, SourceContext } from "../source.js";
-import {
-  type BatchHandler,
-  consumeGroup,
-  type KafkaBatch,
-  type KafkaMessage,
-  type KafkaOptions,
-} from "./client.js";
+import { type BatchHandler, consumeGroup, type KafkaBatch, type KafkaMessage } from "./client.js";
 import { TopicHealth } from "./topic-health.js";
 
 interface KafkaEvent extends RawEvent {

@@ -2,7 +2,7 @@ import { open, readdir, rename, rm } from "node:fs/promises";
 import { createRequire } from "node:module";
 import { dirname, join, resolve } from "node:path";
 import pLimit from "p-limit";
-import { StartupError } from "../../errors.js";
+import { StartupError } from "../../base/errors.js";
 
 const PARALLEL_SYNCS = 16;
 

@@ -3,7 +3,7 @@ import { readFile } from "node:fs/promises";
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { Worker } from "node:worker_threads";
-import { messageOf } from "../../errors.js";
+import { messageOf } from "../../base/errors.js";
 
 export interface WorkerData {
   folder: string;

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { mkdir, rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { Logger } from "pino";
-import { hasCode, messageOf, StartupError } from "../../errors.js";
+import { hasCode, messageOf, StartupError } from "../../base/errors.js";
 import { migrate } from "../migrations/migrate.js";
 import { SILENT_NOTIFIER, type Store } from "../store.js";
 import { Database } from "./database.js";

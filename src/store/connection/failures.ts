@@ -1,4 +1,4 @@
-import { messageOf, ServiceError } from "../../errors.js";
+import { messageOf, ServiceError } from "../../base/errors.js";
 
 export const DISK_FULL = "53100";
 

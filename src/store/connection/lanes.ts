@@ -1,5 +1,5 @@
-import { Semaphore } from "../../capacity/semaphore.js";
-import { hasCode, TimedOut } from "../../errors.js";
+import { hasCode, TimedOut } from "../../base/errors.js";
+import { Semaphore } from "../../overload/semaphore.js";
 import type { Sql } from "../sql.js";
 import type { Database } from "./database.js";
 

@@ -1,6 +1,6 @@
 import pg from "pg";
 import type { Logger } from "pino";
-import { pause } from "../../loops.js";
+import { pause } from "../../base/loops.js";
 import type { Notifier } from "../store.js";
 import { destroyConnection } from "./pool.js";
 

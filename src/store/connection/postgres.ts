@@ -1,18 +1,13 @@
 import pg from "pg";
 import type { Logger } from "pino";
-import { messageOf, StartupError } from "../../errors.js";
+import { messageOf, StartupError } from "../../base/errors.js";
+import type { PostgresOptions } from "../../config/settings.js";
 import { migrate } from "../migrations/migrate.js";
 import { SILENT_NOTIFIER, type Store } from "../store.js";
 import { Database } from "./database.js";
 import { ListeningNotifier } from "./listening-notifier.js";
 import { createPool } from "./pool.js";
 import { writeSettings } from "./write-settings.js";
-
-export interface PostgresOptions {
-  url: string;
-  poolSize: number;
-  timeoutMs: number;
-}
 
 interface Server {
   schema: string;

@@ -1,7 +1,7 @@
-import { type LogSegment, transitionOf } from "../../availability/change.js";
-import { newCommitToken } from "../../availability/cursor.js";
-import type { Decision } from "../../availability/outcomes.js";
-import type { Timestamp } from "../../availability/timestamp.js";
+import { type LogSegment, transitionOf } from "../../domain/change.js";
+import { newCommitToken } from "../../domain/cursor.js";
+import type { Decision } from "../../domain/outcomes.js";
+import type { Timestamp } from "../../domain/timestamp.js";
 import type { Transaction } from "../connection/database.js";
 import { queryWithTickets } from "../connection/long-parameters.js";
 import { encodeRecord } from "../records/record-format.js";

@@ -1,5 +1,5 @@
-import type { Timestamp } from "../../availability/timestamp.js";
-import { ServiceError } from "../../errors.js";
+import { ServiceError } from "../../base/errors.js";
+import type { Timestamp } from "../../domain/timestamp.js";
 import { NOW, type Sql, sql } from "../sql.js";
 
 /**

@@ -1,8 +1,8 @@
-import type { Change, FeedItem, Transition } from "../../availability/change.js";
-import { type Cursor, cursorExpired } from "../../availability/cursor.js";
-import type { Figure } from "../../availability/figure.js";
-import type { ChangeFilter } from "../../availability/filter.js";
-import type { Timestamp } from "../../availability/timestamp.js";
+import type { Change, FeedItem, Transition } from "../../domain/change.js";
+import { type Cursor, cursorExpired } from "../../domain/cursor.js";
+import type { Figure } from "../../domain/figure.js";
+import type { ChangeFilter } from "../../domain/filter.js";
+import type { Timestamp } from "../../domain/timestamp.js";
 import type { Database } from "../connection/database.js";
 import type { Queryable } from "../connection/lanes.js";
 import { besidesTenant, changeConditions, oneOf, TENANT, tenantRange } from "../filter-sql.js";
@@ -55,7 +55,7 @@ export const CHANGE_COLUMNS = `position, token, key, record,
   previous_sellable_quantity AS previous, transition`;
 
 /** How many log rows one statement may look at, so that a rare match cannot make it slow. */
-const MOST_ROWS_SCANNED = 100_000;
+const MAX_ROWS_SCANNED = 100_000;
 
 interface Row extends RecordRow {
   kind: "head" | "floor" | "after" | "edge" | "more" | "pruned" | "change";
@@ -116,9 +116,9 @@ function selectPage(query: ChangeQuery): Sql {
   const { filter, after, since, until, newestFirst, first, maxBytes } = query;
   const { productIds } = filter;
   const limit = first + 1;
-  const byProduct = productIds && productIds.size * limit <= MOST_ROWS_SCANNED;
+  const byProduct = productIds && productIds.size * limit <= MAX_ROWS_SCANNED;
   const isTenantAlone = filter.tenantId && !productIds && !isLogScan(filter);
-  const reach = byProduct || isTenantAlone ? Number.MAX_SAFE_INTEGER : MOST_ROWS_SCANNED;
+  const reach = byProduct || isTenantAlone ? Number.MAX_SAFE_INTEGER : MAX_ROWS_SCANNED;
   const from = sql`${after?.position ?? null}::bigint`;
   const [span, edge, more, direction] = newestFirst
     ? [

@@ -1,9 +1,9 @@
 /** Moves what an earlier release stored under ids that are not in NFC to the composed ids. */
-import { figureSteps } from "../../availability/figure.js";
-import type { Rank } from "../../availability/freshness.js";
-import { decodeKey, idProblem, KEY_SEPARATOR } from "../../availability/key.js";
-import { type Candidate, decide, type Standing, winners } from "../../availability/outcomes.js";
-import { type Timestamp, timestampAt, toSortable } from "../../availability/timestamp.js";
+import { figureSteps } from "../../domain/figure.js";
+import type { Rank } from "../../domain/freshness.js";
+import { decodeKey, idProblem, KEY_SEPARATOR } from "../../domain/key.js";
+import { type Candidate, decide, type Standing, winners } from "../../domain/outcomes.js";
+import { type Timestamp, timestampAt, toSortable } from "../../domain/timestamp.js";
 import type { Transaction } from "../connection/database.js";
 import { queryWithTickets } from "../connection/long-parameters.js";
 import { appendChanges } from "../log/append-changes.js";

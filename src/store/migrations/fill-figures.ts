@@ -1,6 +1,6 @@
-import { figureSteps } from "../../availability/figure.js";
-import { publishedQuantity } from "../../availability/window.js";
-import { MiB } from "../../limits.js";
+import { MiB } from "../../base/limits.js";
+import { figureSteps } from "../../domain/figure.js";
+import { publishedQuantity } from "../../domain/window.js";
 import { queryWithTickets } from "../connection/long-parameters.js";
 import { hasSteps, stepArrays } from "../records/figure-columns.js";
 import { decodeFigures, figuresIn, type RecordRow } from "../records/record-format.js";

@@ -2,8 +2,8 @@ import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import type pg from "pg";
 import type { Logger } from "pino";
-import { hasCode, messageOf, StartupError } from "../../errors.js";
-import { packageFile } from "../../package-files.js";
+import { hasCode, messageOf, StartupError } from "../../base/errors.js";
+import { packageFile } from "../../base/package-files.js";
 import { type Migration, readMigrations } from "./migration-files.js";
 
 /** Prisma Migrate's own lock and table, so that its CLI agrees with what is applied here. */

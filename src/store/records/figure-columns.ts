@@ -2,11 +2,11 @@
  * A row of `availability` keeps the steps that availability/figure.ts gave for its record, so SQL
  * only looks a figure up. A row that an earlier release wrote has none, and that file is asked.
  */
-import { type FigureStep, figureAt } from "../../availability/figure.js";
-import type { FigureFilter } from "../../availability/filter.js";
-import type { Rank } from "../../availability/freshness.js";
-import type { Standing } from "../../availability/outcomes.js";
-import type { Moment } from "../../availability/timestamp.js";
+import { type FigureStep, figureAt } from "../../domain/figure.js";
+import type { FigureFilter } from "../../domain/filter.js";
+import type { Rank } from "../../domain/freshness.js";
+import type { Standing } from "../../domain/outcomes.js";
+import type { Moment } from "../../domain/timestamp.js";
 import { allOf, raw, type Sql, sql, textArray } from "../sql.js";
 import { decodeFigures, figuresIn } from "./record-format.js";
 

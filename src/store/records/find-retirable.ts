@@ -1,9 +1,9 @@
-import type { Filter } from "../../availability/filter.js";
-import { retirementRank } from "../../availability/freshness.js";
-import { byBytes, decodeKey, SCOPES } from "../../availability/key.js";
-import type { Standing } from "../../availability/outcomes.js";
-import type { Moment, Timestamp } from "../../availability/timestamp.js";
-import { LIMITS, MiB } from "../../limits.js";
+import { LIMITS, MiB } from "../../base/limits.js";
+import type { Filter } from "../../domain/filter.js";
+import { retirementRank } from "../../domain/freshness.js";
+import { byBytes, decodeKey, SCOPES } from "../../domain/key.js";
+import type { Standing } from "../../domain/outcomes.js";
+import type { Moment, Timestamp } from "../../domain/timestamp.js";
 import type { Queryable } from "../connection/lanes.js";
 import { keyConditions, keyRange, TENANT, tenantRange } from "../filter-sql.js";
 import { allOf, indexedLimit, type Sql, sql } from "../sql.js";

@@ -1,8 +1,8 @@
-import { SCOPES } from "../../availability/key.js";
+import { SCOPES } from "../../domain/key.js";
 import type { Lanes } from "../connection/lanes.js";
 import { keyPart, keyRange, NOT_RETIRED, TENANT, tenantRange } from "../filter-sql.js";
 import { join, type Sql, sql } from "../sql.js";
-import { MOST_RETIRED_PASSED } from "./select-records.js";
+import { MAX_RETIRED_PASSED } from "./select-records.js";
 
 export interface ProductQuery {
   prefix: string;
@@ -21,7 +21,7 @@ interface Row {
 
 /** The ids of the products that have a record that is not retired, in order. */
 export async function listProducts(lanes: Lanes, query: ProductQuery): Promise<string[]> {
-  const page = await lanes.pages.query<Row>(selectProducts(query, MOST_RETIRED_PASSED));
+  const page = await lanes.pages.query<Row>(selectProducts(query, MAX_RETIRED_PASSED));
   const rows = page.every(({ isLive }) => isLive)
     ? page
     : await lanes.scans.query<Row>(selectProducts(query, null));

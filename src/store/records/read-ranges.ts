@@ -1,6 +1,6 @@
-import type { Filter } from "../../availability/filter.js";
-import type { TimeSlices } from "../../capacity/time-slices.js";
-import { KiB, MiB } from "../../limits.js";
+import { KiB, MiB } from "../../base/limits.js";
+import type { Filter } from "../../domain/filter.js";
+import type { TimeSlices } from "../../overload/time-slices.js";
 import type { Queryable, Readable } from "../connection/lanes.js";
 import { type KeyRange, keyPart, oneOf, stockConditions } from "../filter-sql.js";
 import { allOf, sql, textArray, withinBytes } from "../sql.js";

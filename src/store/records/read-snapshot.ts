@@ -1,7 +1,7 @@
-import type { Cursor } from "../../availability/cursor.js";
-import type { Filter } from "../../availability/filter.js";
-import { SCOPES } from "../../availability/key.js";
-import { checkLimit, LIMITS } from "../../limits.js";
+import { checkLimit, LIMITS } from "../../base/limits.js";
+import type { Cursor } from "../../domain/cursor.js";
+import type { Filter } from "../../domain/filter.js";
+import { SCOPES } from "../../domain/key.js";
 import type { Lanes } from "../connection/lanes.js";
 import { join, type Sql, sql, withinBytes } from "../sql.js";
 import { type RecordRow, storedBytes } from "./record-format.js";

@@ -1,14 +1,10 @@
-import { decodeKey } from "../../availability/key.js";
-import type { Candidate } from "../../availability/outcomes.js";
-import type { AvailabilityRecord } from "../../availability/record.js";
-import type { Timestamp } from "../../availability/timestamp.js";
-import type { Windows } from "../../availability/window.js";
-import {
-  decodeWindows,
-  hasRetirementMark,
-  RETIRED_WINDOWS,
-} from "../../availability/window-format.js";
-import type { RowSize } from "../../capacity/footprint.js";
+import { decodeKey } from "../../domain/key.js";
+import type { Candidate } from "../../domain/outcomes.js";
+import type { AvailabilityRecord } from "../../domain/record.js";
+import type { Timestamp } from "../../domain/timestamp.js";
+import type { Windows } from "../../domain/window.js";
+import { decodeWindows, hasRetirementMark, RETIRED_WINDOWS } from "../../domain/window-format.js";
+import type { RowSize } from "../../overload/footprint.js";
 import { type Sql, sql } from "../sql.js";
 
 /**

@@ -1,15 +1,15 @@
 import DataLoader from "dataloader";
+import { TimedOut } from "../../base/errors.js";
+import { KiB, MiB } from "../../base/limits.js";
 import {
   matchesFigures,
   matchesKey,
   narrowsFigures,
   narrowsStock,
   type RecordFilter,
-} from "../../availability/filter.js";
-import { byBytes, decodeKey } from "../../availability/key.js";
-import { longWork } from "../../capacity/time-slices.js";
-import { TimedOut } from "../../errors.js";
-import { KiB, MiB } from "../../limits.js";
+} from "../../domain/filter.js";
+import { byBytes, decodeKey } from "../../domain/key.js";
+import { longWork } from "../../overload/time-slices.js";
 import type { Lanes } from "../connection/lanes.js";
 import { type KeyRange, keyRange, NOT_RETIRED } from "../filter-sql.js";
 import { sql, textArray, withinBytes } from "../sql.js";
@@ -28,8 +28,8 @@ interface RangeRows {
 }
 
 /** Beyond these, a look-up would read much more than the page that it returns. */
-const MOST_PRODUCTS = 10;
-const MOST_PRODUCT_LOCATION_PAIRS = 200;
+const MAX_PRODUCTS = 10;
+const MAX_PRODUCT_LOCATION_PAIRS = 200;
 
 /** A look-up that needs more than these gets a statement of its own. */
 const RANGE_BYTES = 256 * KiB;
@@ -159,8 +159,8 @@ function lookupRanges({ scope, filter, after }: RecordQuery): KeyRange[] | null 
   const locations = filter.locations[scope];
   if (!productIds || after) return null;
   const tooMany = locations
-    ? productIds.size * locations.size > MOST_PRODUCT_LOCATION_PAIRS
-    : productIds.size > MOST_PRODUCTS;
+    ? productIds.size * locations.size > MAX_PRODUCT_LOCATION_PAIRS
+    : productIds.size > MAX_PRODUCTS;
   if (tooMany) return null;
 
   const ranges = [...productIds].flatMap((productId) =>

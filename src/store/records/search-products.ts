@@ -1,4 +1,4 @@
-import { SCOPES } from "../../availability/key.js";
+import { SCOPES } from "../../domain/key.js";
 import type { Lanes } from "../connection/lanes.js";
 import { keyRange, NOT_RETIRED, TENANT } from "../filter-sql.js";
 import { allOf, join, sql } from "../sql.js";

@@ -1,5 +1,5 @@
-import type { RecordFilter } from "../../availability/filter.js";
-import { byBytes, type Scope } from "../../availability/key.js";
+import type { RecordFilter } from "../../domain/filter.js";
+import { byBytes, type Scope } from "../../domain/key.js";
 import type { Lanes } from "../connection/lanes.js";
 import {
   besidesTenant,
@@ -27,20 +27,20 @@ export interface RecordQuery {
 export const BY_KEY = { columns: "key, record", column: "record", order: "key" };
 
 /** Each location's first records are read and merged, so a long list of them is much work. */
-const MOST_INDEXED_LOCATIONS = 100;
+const MAX_INDEXED_LOCATIONS = 100;
 
 /**
  * How many retired records a read may pass over before it counts as a scan. No index leaves them
  * out: one that depended on the rank would make every update rewrite all of a record's entries.
  */
-export const MOST_RETIRED_PASSED = 20_000;
+export const MAX_RETIRED_PASSED = 20_000;
 
 /** Whether a read may have to pass over any number of records to find the ones that match. */
 export function isScan(scope: Scope, filter: RecordFilter): boolean {
   const locations = filter.locations[scope];
   if (filter.productIds || locations?.size === 0) return false;
   if (!locations) return recordConditions(besidesTenant(filter)).length > 0;
-  return recordConditions(filter).length > 0 || locations.size > MOST_INDEXED_LOCATIONS;
+  return recordConditions(filter).length > 0 || locations.size > MAX_INDEXED_LOCATIONS;
 }
 
 /** Runs a statement of selectMatches in its lane. One that gives up as a page becomes a scan. */
@@ -67,7 +67,7 @@ export function selectMatches(query: Omit<RecordQuery, "maxBytes">, asScan: bool
       return sql`SELECT key, record FROM availability WHERE ${allOf([...where, NOT_RETIRED])}
         ORDER BY ${order} LIMIT ${limit}`;
     }
-    const reach = limit + Math.ceil(MOST_RETIRED_PASSED / (locations?.size || 1));
+    const reach = limit + Math.ceil(MAX_RETIRED_PASSED / (locations?.size || 1));
     return sql`
       SELECT key, record FROM (
         SELECT *, row_number() OVER (ROWS UNBOUNDED PRECEDING) AS number FROM (

@@ -1,6 +1,8 @@
-import { ExactSum } from "../../availability/exact-sum.js";
-import { figureAt } from "../../availability/figure.js";
-import type { Filter } from "../../availability/filter.js";
+import { TimedOut } from "../../base/errors.js";
+import { checkLimit, LIMITS } from "../../base/limits.js";
+import { ExactSum } from "../../domain/exact-sum.js";
+import { figureAt } from "../../domain/figure.js";
+import type { Filter } from "../../domain/filter.js";
 import {
   byBytes,
   decodeKey,
@@ -8,17 +10,15 @@ import {
   KEY_PARTS,
   KEY_SEPARATOR,
   type Key,
-} from "../../availability/key.js";
+} from "../../domain/key.js";
 import {
   fromSortable,
   type Moment,
   SORTABLE_LENGTH,
   type Timestamp,
   toSortable,
-} from "../../availability/timestamp.js";
-import { longWork } from "../../capacity/time-slices.js";
-import { TimedOut } from "../../errors.js";
-import { checkLimit, LIMITS } from "../../limits.js";
+} from "../../domain/timestamp.js";
+import { longWork } from "../../overload/time-slices.js";
 import type { Lane } from "../connection/lanes.js";
 import { keyPart, keyRange, NOT_RETIRED, oneOf, stockConditions } from "../filter-sql.js";
 import { allOf, join, sql } from "../sql.js";

@@ -1,16 +1,11 @@
 import {
   InheritsTooMuch,
-  MOST_INHERITED_BYTES,
+  MAX_INHERITED_BYTES,
   withAttributes,
-} from "../../availability/item-attributes.js";
-import {
-  type Candidate,
-  figureOf,
-  type Standing,
-  type Standings,
-} from "../../availability/outcomes.js";
-import { type Timestamp, toSortable } from "../../availability/timestamp.js";
-import { publishedQuantity } from "../../availability/window.js";
+} from "../../domain/item-attributes.js";
+import { type Candidate, figureOf, type Standing, type Standings } from "../../domain/outcomes.js";
+import { type Timestamp, toSortable } from "../../domain/timestamp.js";
+import { publishedQuantity } from "../../domain/window.js";
 import type { Transaction } from "../connection/database.js";
 import { queryWithTickets } from "../connection/long-parameters.js";
 import { sql, textArray } from "../sql.js";
@@ -87,7 +82,7 @@ export async function upsertRecords(
         SELECT key, ${standingAt(now)} FROM availability WHERE key = rejected.key FOR SHARE
       ) AS latest
     ), before AS (TABLE written UNION ALL TABLE kept)
-    SELECT bytes, CASE WHEN bytes <= ${MOST_INHERITED_BYTES} THEN (
+    SELECT bytes, CASE WHEN bytes <= ${MAX_INHERITED_BYTES} THEN (
       SELECT string_agg(concat(key, chr(9), standing, chr(9), inherited), chr(10)) FROM before) END AS rows
     FROM (
       SELECT (coalesce(sum(octet_length(inherited)), 0) + coalesce(sum(octet_length(standing)), 0))::float8
@@ -95,7 +90,7 @@ export async function upsertRecords(
     ) AS total`;
   type Result = { rows: string | null; bytes: number };
   const [{ rows, bytes }] = await queryWithTickets<[Result]>(transaction, statement);
-  if (bytes > MOST_INHERITED_BYTES) throw new InheritsTooMuch(bytes);
+  if (bytes > MAX_INHERITED_BYTES) throw new InheritsTooMuch(bytes);
 
   const standings = new Map<string, Standing | null>();
   const attributes = new Map<string, unknown>();

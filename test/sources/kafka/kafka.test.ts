@@ -3,7 +3,7 @@ import kafkajs from "kafkajs";
 import xxh32 from "lz4js/xxh32.js";
 import snappy from "snappyjs";
 import { beforeAll, describe, expect, test } from "vitest";
-import { LIMITS } from "../../../src/limits.js";
+import { LIMITS } from "../../../src/base/limits.js";
 import { defer } from "../../support/cleanup.js";
 import { describePostgres, embeddedDatabase, postgresDatabase } from "../../support/databases.js";
 import { countingEvents, jsonLines, nodeEvent, range } from "../../support/events.js";

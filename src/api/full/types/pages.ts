@@ -1,0 +1,75 @@
+import { Field, ObjectType } from "type-graphql";
+import type { BudgetedPage } from "../../operations/reply-budget.js";
+import { rowCost } from "../../operations/row-cost.js";
+import { DeadLetter } from "./admin.js";
+import { Availability } from "./availability.js";
+import { AvailabilityChange } from "./change.js";
+
+@ObjectType({ simpleResolvers: true, description: "How to get the next page." })
+export class PageInfo {
+  @Field(() => Boolean, {
+    description:
+      "Whether there is more to read now. A page of very large items may end before `first`.",
+  })
+  hasNextPage!: boolean;
+
+  @Field(() => String, { nullable: true, description: "Pass it as `after`. Opaque." })
+  endCursor!: string | null;
+}
+
+export interface Page<Item> {
+  items: (Item | Promise<Item>)[];
+  pageInfo: PageInfo;
+}
+
+export function toPage<Row, Item>(
+  { items, last, hasMore }: BudgetedPage<Row, Item>,
+  cursorOf: (row: Row) => string,
+): Page<Item> {
+  const endCursor = last === undefined ? null : cursorOf(last);
+  return { items, pageInfo: { hasNextPage: hasMore, endCursor } };
+}
+
+@ObjectType({ simpleResolvers: true, description: "Current records, in key order." })
+export class AvailabilityPage implements Page<Availability> {
+  @Field(() => [Availability], { complexity: rowCost.item })
+  items!: Page<Availability>["items"];
+
+  @Field(() => PageInfo)
+  pageInfo!: PageInfo;
+}
+
+@ObjectType({
+  simpleResolvers: true,
+  description: "Accepted updates, in commit order or reversed.",
+})
+export class ChangePage implements Page<AvailabilityChange> {
+  @Field(() => [AvailabilityChange], { complexity: rowCost.item })
+  items!: Page<AvailabilityChange>["items"];
+
+  @Field(() => PageInfo)
+  pageInfo!: PageInfo;
+
+  @Field(() => String, {
+    description: "The cursor of the log's last change, whatever the filter: a way to start now.",
+  })
+  headCursor!: string;
+}
+
+@ObjectType({ simpleResolvers: true, description: "Product ids, in byte order." })
+export class ProductPage implements Page<string> {
+  @Field(() => [String], { complexity: rowCost.item })
+  items!: Page<string>["items"];
+
+  @Field(() => PageInfo)
+  pageInfo!: PageInfo;
+}
+
+@ObjectType({ simpleResolvers: true, description: "Dead letters, by order of arrival." })
+export class DeadLetterPage implements Page<DeadLetter> {
+  @Field(() => [DeadLetter], { complexity: rowCost.item })
+  items!: Page<DeadLetter>["items"];
+
+  @Field(() => PageInfo)
+  pageInfo!: PageInfo;
+}

@@ -1,0 +1,216 @@
+/**
+ * Who may see and do what. This file is the only way from a resolver or a route to the data, and
+ * what it hands out is already narrowed to the caller.
+ */
+
+import { quote, ServiceError } from "../base/errors.js";
+import { ChannelReader } from "../channels/channel-reader.js";
+import { type Caller, requireRole } from "../domain/caller.js";
+import type { FeedItem } from "../domain/change.js";
+import type { Channel } from "../domain/channel/channel.js";
+import type { ChangeFilter, Filter } from "../domain/filter.js";
+import type { Moment } from "../domain/timestamp.js";
+import type { RawEvent } from "../events/raw-event.js";
+import type { PaceRead, PushStream } from "../feed/push-stream.js";
+import type { Start } from "../feed/subscriber.js";
+import type { Delivery, Locate } from "../ingest/ingestor.js";
+import { replayDeadLetters } from "../ingest/replay.js";
+import type { Report } from "../ingest/report.js";
+import { type RetireRequest, type RetireStep, retireStep } from "../ingest/retire.js";
+import { COST, MAX_LOOKUPS_IN_FLIGHT, Meter } from "../overload/meter.js";
+import {
+  type ChangePage,
+  type ChangeQuery,
+  isLogScan,
+  readChanges,
+} from "../store/log/read-changes.js";
+import { listProducts, type ProductQuery } from "../store/records/list-products.js";
+import type { RecordRow } from "../store/records/record-format.js";
+import { searchProducts } from "../store/records/search-products.js";
+import { isScan, type RecordQuery } from "../store/records/select-records.js";
+import { type NodeSum, sumNodes } from "../store/records/sum-nodes.js";
+import {
+  type CauseCount,
+  classifyDeadLetters,
+  countCauses,
+  countDeadLetters,
+  type DeadLetter,
+  type DeadLetterQuery,
+  discardDeadLetters,
+  listDeadLetters,
+} from "../store/source-state/dead-letters.js";
+import type { SourceStatus } from "../store/source-state/source-times.js";
+import type { WebhookProgress } from "../store/webhook-state/read-status.js";
+import type { Services } from "./services.js";
+
+/** Each of these throws for a caller that lacks its role. */
+export class Grants {
+  readonly #services: Services;
+  readonly #caller: Caller;
+  readonly #meter: Meter;
+
+  constructor(services: Services, caller: Caller, meter = new Meter()) {
+    this.#services = services;
+    this.#caller = caller;
+    this.#meter = meter;
+  }
+
+  get reader(): Reader {
+    requireRole(this.#caller, "read");
+    return new Reader(this.#services, this.#caller.tenantId, this.#meter);
+  }
+
+  get writer(): Writer {
+    requireRole(this.#caller, "ingest");
+    return new Writer(this.#services, this.#caller.tenantId);
+  }
+
+  get admin(): Admin {
+    requireRole(this.#caller, "admin");
+    return new Admin(this.#services);
+  }
+
+  /** A public channel is for anyone. Any other is for the readers of its tenant. */
+  channel(channel: Channel): ChannelReader {
+    const { tenantId } = this.#caller;
+    if (!channel.isPublic) {
+      requireRole(this.#caller, "read");
+      if (tenantId !== undefined && tenantId !== channel.tenantId) throw onlyFor(tenantId);
+    }
+    return new ChannelReader(this.#services.storefront, channel, this.#meter);
+  }
+}
+
+/** Reads one tenant's data or, with no tenant, everyone's. */
+export class Reader {
+  readonly #services: Services;
+  readonly #tenantId: string | undefined;
+  readonly #meter: Meter;
+
+  constructor(services: Services, tenantId: string | undefined, meter: Meter) {
+    this.#services = services;
+    this.#tenantId = tenantId;
+    this.#meter = meter;
+  }
+
+  records(query: RecordQuery): Promise<RecordRow[]> {
+    const filter = this.#narrow(query.filter);
+    const cost = isScan(query.scope, filter)
+      ? COST.scan
+      : Math.max(query.limit, costOfSums(filter));
+    return this.#meter.run(cost, () => this.#services.records.find({ ...query, filter }));
+  }
+
+  nodeTotals(filter: Filter, at: Moment): Promise<NodeSum[]> {
+    const read = (): Promise<NodeSum[]> =>
+      sumNodes(this.#services.lanes.pages, this.#narrow(filter), at);
+    return this.#meter.run(costOfSums(filter), read);
+  }
+
+  productIds(query: Omit<ProductQuery, "tenantId">, words: string[]): Promise<string[]> {
+    const { lanes } = this.#services;
+    const narrowed = { ...query, tenantId: this.#tenantId };
+    return words.length > 0
+      ? this.#meter.run(COST.scan, () => searchProducts(lanes, narrowed, words))
+      : this.#meter.run(query.limit, () => listProducts(lanes, narrowed));
+  }
+
+  changes(query: ChangeQuery): Promise<ChangePage> {
+    const { scans, pages } = this.#services.lanes;
+    const filter = this.#narrow(query.filter);
+    const [lane, cost] = isLogScan(filter) ? [scans, COST.scan] : [pages, query.first];
+    return this.#meter.run(cost, () => readChanges(lane, { ...query, filter }));
+  }
+
+  subscribe(filter: ChangeFilter, start: Start, paceRead: PaceRead): PushStream<FeedItem> {
+    // Missed changes are free, so that a subscriber can always catch up. They still take turns.
+    let cost = start !== "snapshot" ? 0 : filter.productIds ? costOfSums(filter) : COST.scan;
+    const metered: PaceRead = async (read) => {
+      await this.#meter.charge(cost);
+      cost = 0;
+      return paceRead(() => this.#meter.inTurn(MAX_LOOKUPS_IN_FLIGHT, read));
+    };
+    return this.#services.feed.subscribe(this.#narrow(filter), start, metered);
+  }
+
+  #narrow<F extends Filter>(filter: F): F {
+    const tenantId = this.#tenantId;
+    if (tenantId === undefined) return filter;
+    if ((filter.tenantId ?? tenantId) === tenantId) return { ...filter, tenantId };
+    throw onlyFor(tenantId);
+  }
+}
+
+/** Writes one tenant's records or, with no tenant, anyone's. */
+export class Writer {
+  readonly #services: Services;
+  readonly #tenantId: string | undefined;
+
+  constructor(services: Services, tenantId: string | undefined) {
+    this.#services = services;
+    this.#tenantId = tenantId;
+  }
+
+  ingest(delivery: Delivery<RawEvent> & { locate?: Locate<RawEvent> }): Promise<Report> {
+    const tenantId = this.#tenantId;
+    const events = delivery.events.map((event) =>
+      tenantId === undefined ? event : { ...event, tenantId },
+    );
+    return this.#services.ingestor.ingest({ ...delivery, events });
+  }
+}
+
+/** An admin is never bound to a tenant. */
+export class Admin {
+  readonly #services: Services;
+
+  constructor(services: Services) {
+    this.#services = services;
+  }
+
+  sources(): Promise<SourceStatus[]> {
+    return this.#services.activity.list();
+  }
+
+  webhooks(): Promise<WebhookProgress[]> {
+    return this.#services.webhooks.progress();
+  }
+
+  retire(request: RetireRequest): Promise<RetireStep> {
+    return retireStep(this.#services, request);
+  }
+
+  countDeadLetters(): Promise<number> {
+    return countDeadLetters(this.#services.database);
+  }
+
+  async countCauses(): Promise<CauseCount[]> {
+    await classifyDeadLetters(this.#services.database);
+    return countCauses(this.#services.database);
+  }
+
+  async listDeadLetters(query: DeadLetterQuery): Promise<DeadLetter[]> {
+    if (query.cause !== undefined) await classifyDeadLetters(this.#services.database);
+    return listDeadLetters(this.#services.database, query);
+  }
+
+  replayDeadLetters(ids: bigint[]): Promise<Report> {
+    return replayDeadLetters(this.#services.database, this.#services.ingestor, ids);
+  }
+
+  discardDeadLetters(ids: bigint[]): Promise<number> {
+    return discardDeadLetters(this.#services.database, ids);
+  }
+}
+
+/** A read of some products may pass over all their nodes' records, unless it names the nodes. */
+function costOfSums({ productIds, locations }: Filter): number {
+  return (productIds?.size ?? 0) * Math.min(locations.NODE?.size ?? COST.sum, COST.sum);
+}
+
+function onlyFor(tenantId: string): ServiceError {
+  return new ServiceError(
+    "FORBIDDEN",
+    `Your credential is for the tenant ${quote(tenantId)} alone.`,
+  );
+}

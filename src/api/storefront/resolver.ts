@@ -1,0 +1,181 @@
+import {
+  Args,
+  ArgsType,
+  Ctx,
+  Field,
+  Float,
+  Int,
+  Query,
+  Resolver,
+  Root,
+  Subscription,
+} from "type-graphql";
+import { ServiceError } from "../../base/errors.js";
+import { checkLimit, LIMITS } from "../../base/limits.js";
+import type { ChannelReader } from "../../channels/channel-reader.js";
+import { type Basket, toBasket } from "../../domain/channel/answers.js";
+import { readId } from "../arguments.js";
+import type { Operation } from "../operations/endpoint.js";
+import { rowCost } from "../operations/row-cost.js";
+import {
+  BasketStock,
+  BasketStockInput,
+  PickupPointInput,
+  PickupStore,
+  ProductStock,
+} from "./types.js";
+
+/** What a channel's resolvers get. */
+export interface StorefrontContext extends Pick<Operation, "reply" | "client"> {
+  channel: ChannelReader;
+}
+
+/** About what one product or line takes, in the reply and on the way there. */
+export const ANSWER_BYTES = 600;
+
+const StoreId: PropertyDecorator = Field(() => String, {
+  nullable: true,
+  description: "With it, for pickup at that store. Without it, for shipping.",
+});
+const Lines: PropertyDecorator = Field(() => [BasketStockInput], {
+  description: `At most ${LIMITS.basketLines}.`,
+});
+
+@ArgsType()
+class ProductArgs {
+  @Field(() => [String], { description: `At most ${LIMITS.stockProducts}.` })
+  productIds!: string[];
+
+  @StoreId storeId?: string | null;
+}
+
+@ArgsType()
+class BasketArgs {
+  @Lines lines!: BasketStockInput[];
+  @StoreId storeId?: string | null;
+}
+
+@ArgsType()
+class PickupArgs {
+  @Lines lines!: BasketStockInput[];
+
+  @Field(() => PickupPointInput)
+  near!: PickupPointInput;
+
+  @Field(() => Float, { defaultValue: 50 })
+  withinKm!: number;
+
+  @Field(() => Int, { defaultValue: 10, description: `From 1 to ${LIMITS.pickupStores}.` })
+  first!: number;
+
+  @Field(() => Boolean, {
+    defaultValue: false,
+    description: "Only the stores in range that have the whole basket now.",
+  })
+  onlyAvailable!: boolean;
+}
+
+@Resolver()
+export class StorefrontResolver {
+  @Query(() => [ProductStock], {
+    complexity: rowCost.perItemOf("productIds"),
+    description: "Can I buy this, how many, and if not, when? One answer for each id, in order.",
+  })
+  async productStock(
+    @Args(() => ProductArgs) args: ProductArgs,
+    @Ctx() { channel, reply }: StorefrontContext,
+  ): Promise<ProductStock[]> {
+    const productIds = readProductIds(args);
+    return reply.build(productIds.length * ANSWER_BYTES, () =>
+      channel.products(productIds, readStoreId(args)),
+    );
+  }
+
+  @Query(() => BasketStock, {
+    complexity: rowCost.perItemOf("lines"),
+    description: "Can I buy all of this? It holds no stock: reserving is the order system's job.",
+  })
+  async basketStock(
+    @Args(() => BasketArgs) args: BasketArgs,
+    @Ctx() { channel, reply }: StorefrontContext,
+  ): Promise<BasketStock> {
+    const basket = readBasket(args.lines);
+    return reply.build(basket.lines.length * ANSWER_BYTES, () =>
+      channel.basket(basket, readStoreId(args)),
+    );
+  }
+
+  @Query(() => [PickupStore], {
+    complexity: (options) =>
+      Math.max(options.args.first, 0) * (rowCost.perItemOf("lines")(options) || 1),
+    description: "Where can I collect this? Nearest first, and by id at an equal distance.",
+  })
+  async pickupStores(
+    @Args(() => PickupArgs) args: PickupArgs,
+    @Ctx() { channel, reply }: StorefrontContext,
+  ): Promise<PickupStore[]> {
+    const { near, withinKm, first } = args;
+    const basket = readBasket(args.lines);
+    check("near.latitude", near.latitude, Math.abs(near.latitude) <= 90, "from -90 to 90");
+    check("near.longitude", near.longitude, Math.abs(near.longitude) <= 180, "from -180 to 180");
+    check("withinKm", withinKm, withinKm >= 0, "0 or more");
+    check("first", first, first >= 1, "1 or more");
+    checkLimit("first", first, LIMITS.pickupStores);
+    const bytes = first * (basket.lines.length + 1) * ANSWER_BYTES;
+    return reply.build(bytes, () => channel.pickupStores(basket, args));
+  }
+
+  @Subscription(() => ProductStock, {
+    description:
+      "First the present answer for each id, and then each new one, also where only the clock " +
+      "changed it. It has no cursor: subscribing again makes a client right.",
+    subscribe: ({ args, context }) => {
+      const { channel, client } = context as StorefrontContext;
+      return channel.subscribe(readProductIds(args), readStoreId(args), client);
+    },
+  })
+  productStockChanged(
+    @Root() answer: ProductStock | undefined,
+    @Args(() => ProductArgs) _args: ProductArgs,
+  ): ProductStock {
+    if (answer) return answer;
+    throw new ServiceError("BAD_USER_INPUT", "Subscribe on a WebSocket, with graphql-ws.");
+  }
+}
+
+/** It keeps its spelling, so that a page finds its own id in the answer. */
+export function readAskedId(name: string, text: string): string {
+  readId(name, text);
+  return text.trim();
+}
+
+function readProductIds({ productIds }: ProductArgs): string[] {
+  checkLimit("items in productIds", productIds.length, LIMITS.stockProducts);
+  return productIds.map((id) => readAskedId("productIds", id));
+}
+
+export function readStoreId({ storeId }: { storeId?: string | null }): string | null {
+  const id = typeof storeId === "string" ? readAskedId("storeId", storeId) : null;
+  if (id !== "") return id;
+  throw new ServiceError("BAD_USER_INPUT", "storeId must not be empty. Leave it out for shipping.");
+}
+
+function readBasket(lines: BasketStockInput[]): Basket {
+  checkLimit("items in lines", lines.length, LIMITS.basketLines);
+  return toBasket(
+    lines.map(({ productId, quantity }, index) => {
+      check(
+        `lines[${index}].quantity`,
+        quantity,
+        quantity > 0 && Number.isFinite(quantity),
+        "above zero",
+      );
+      return { productId: readAskedId(`lines[${index}].productId`, productId), quantity };
+    }),
+  );
+}
+
+function check(name: string, value: number, holds: boolean, expected: string): void {
+  if (!holds)
+    throw new ServiceError("BAD_USER_INPUT", `${name} must be ${expected}, but is ${value}.`);
+}

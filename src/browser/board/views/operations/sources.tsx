@@ -1,0 +1,100 @@
+import type { ComponentChildren, JSX } from "preact";
+import { formatDuration } from "../../format.js";
+import type { Source, Webhook } from "../../queries/admin-operations.js";
+import { Age } from "../age.js";
+
+const MEANINGS = new Map([
+  ["mutation", "Events sent through GraphQL"],
+  ["replay", "Dead letters that an admin tried again"],
+  ["webhook", "Events posted to /events"],
+  ["inbox", "Files put in the inbox folder"],
+]);
+
+export function Sources({ sources }: { sources: Source[] }): JSX.Element {
+  return (
+    <section class="card" aria-label="Sources">
+      <h2>Sources</h2>
+      <StatusTable headings={["Last delivery", "Last accepted"]}>
+        {sources.map(({ name, lastReceivedAt, lastAcceptedAt, lastError }) => (
+          <StatusRow key={name} name={name} note={MEANINGS.get(name)} lastError={lastError}>
+            <td>
+              <Age of={lastReceivedAt} />
+            </td>
+            <td>
+              <Age of={lastAcceptedAt} />
+            </td>
+          </StatusRow>
+        ))}
+      </StatusTable>
+    </section>
+  );
+}
+
+export function Webhooks({ webhooks }: { webhooks: Webhook[] }): JSX.Element {
+  return (
+    <section class="card" aria-label="Webhooks">
+      <h2>Outgoing webhooks</h2>
+      {webhooks.length === 0 ? (
+        <p class="quiet">None are configured.</p>
+      ) : (
+        <StatusTable headings={["Last delivery", "Behind by"]}>
+          {webhooks.map(({ name, lastDeliveredAt, behindSeconds, lastError }) => (
+            <StatusRow key={name} name={name} lastError={lastError}>
+              <td>
+                <Age of={lastDeliveredAt} />
+              </td>
+              <td>
+                {behindSeconds === 0 ? "nothing" : formatDuration(Math.ceil(behindSeconds) * 1000)}
+              </td>
+            </StatusRow>
+          ))}
+        </StatusTable>
+      )}
+    </section>
+  );
+}
+
+function StatusTable(props: { headings: string[]; children: ComponentChildren }): JSX.Element {
+  return (
+    <table class="list">
+      <thead>
+        <tr>
+          {["Name", ...props.headings].map((heading) => (
+            <th key={heading}>{heading}</th>
+          ))}
+        </tr>
+      </thead>
+      {props.children}
+    </table>
+  );
+}
+
+interface RowProps {
+  name: string;
+  note?: string;
+  lastError: string | null;
+  children: ComponentChildren;
+}
+
+function StatusRow({ name, note, lastError, children }: RowProps): JSX.Element {
+  return (
+    <tbody>
+      <tr>
+        <td>
+          {name}
+          {note && <small>{note}</small>}
+        </td>
+        {children}
+      </tr>
+      {lastError && (
+        <tr class="error">
+          <td colSpan={3}>
+            <p>
+              <b>Failing:</b> {lastError}
+            </p>
+          </td>
+        </tr>
+      )}
+    </tbody>
+  );
+}

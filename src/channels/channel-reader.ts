@@ -1,0 +1,129 @@
+import { quote, ServiceError } from "../base/errors.js";
+import { checkLimit, LIMITS } from "../base/limits.js";
+import {
+  answerBasket,
+  answerStock,
+  type Basket,
+  type BasketAnswer,
+} from "../domain/channel/answers.js";
+import type { Channel, PickupLocation } from "../domain/channel/channel.js";
+import type { NearbyStore } from "../domain/channel/nearest.js";
+import type { Timeline } from "../domain/channel/timeline.js";
+import { normaliseId } from "../domain/key.js";
+import { momentAt } from "../domain/timestamp.js";
+import type { PushStream } from "../feed/push-stream.js";
+import { COST, type Meter } from "../overload/meter.js";
+import {
+  type PickupQuery,
+  type PickupSource,
+  type StoreAnswer,
+  searchStores,
+} from "./pickup-search.js";
+import { type ProductAnswer, toProductAnswer } from "./product-answer.js";
+import { isSum, type Subject } from "./selection.js";
+import type { Storefront } from "./storefront.js";
+
+export interface PickupAnswer extends Omit<PickupLocation, "shipNode"> {
+  storeId: string;
+  distanceKm: number;
+  basket: BasketAnswer;
+}
+
+/** Answers one operation's questions on one channel. It gives out nothing above the channel's cap. */
+export class ChannelReader {
+  readonly #storefront: Storefront;
+  readonly #channel: Channel;
+  readonly #meter: Meter;
+  #lookups = 0;
+
+  constructor(storefront: Storefront, channel: Channel, meter: Meter) {
+    this.#storefront = storefront;
+    this.#channel = channel;
+    this.#meter = meter;
+  }
+
+  async products(productIds: string[], storeId: string | null): Promise<ProductAnswer[]> {
+    const channel = this.#channel;
+    const subjects = await this.#subjectsOf(productIds, storeId);
+    const timelines = await this.#read(subjects);
+    const now = momentAt(this.#storefront.now());
+    return subjects.map((subject, index) =>
+      toProductAnswer(channel, subject, answerStock(channel, timelines[index] as Timeline, now)),
+    );
+  }
+
+  async basket(basket: Basket, storeId: string | null): Promise<BasketAnswer> {
+    const subjects = await this.#subjectsOf([...basket.wanted.keys()], storeId);
+    const timelines = await this.#read(subjects);
+    return answerBasket(this.#channel, basket, timelines, momentAt(this.#storefront.now()));
+  }
+
+  async pickupStores(basket: Basket, query: PickupQuery): Promise<PickupAnswer[]> {
+    const { stores } = this.#channel.pickup;
+    if (!stores) {
+      const advice = "Set pickup.storesFile for it in CONFIG_FILE.";
+      throw new ServiceError("BAD_USER_INPUT", `This channel has no list of stores. ${advice}`);
+    }
+    const source: PickupSource = {
+      stores,
+      charge: (lookups) => this.#charge(lookups),
+      answer: (wanted, nearby) => this.#answerStores(wanted, nearby),
+    };
+    const found = await searchStores(source, basket, query);
+    return found.map(({ store: { shipNode, ...store }, ...answer }) => ({
+      ...store,
+      ...answer,
+      storeId: shipNode,
+    }));
+  }
+
+  async subscribe(
+    productIds: string[],
+    storeId: string | null,
+    client: string | null,
+  ): Promise<PushStream<ProductAnswer>> {
+    const subjects = await this.#subjectsOf([...new Set(productIds)], storeId);
+    return this.#storefront.live.subscribe(this.#channel, subjects, client);
+  }
+
+  async #answerStores(basket: Basket, stores: NearbyStore[]): Promise<StoreAnswer[]> {
+    const productIds = [...basket.wanted.keys()];
+    const timelines = await this.#read(
+      stores.flatMap(({ store }) =>
+        productIds.map((productId) => ({ productId, storeId: store.shipNode })),
+      ),
+    );
+    const now = momentAt(this.#storefront.now());
+    return stores.map(({ store, distanceKm }) => ({
+      store,
+      distanceKm,
+      basket: answerBasket(this.#channel, basket, timelines.splice(0, productIds.length), now),
+    }));
+  }
+
+  async #subjectsOf(productIds: string[], storeId: string | null): Promise<Subject[]> {
+    const { stores } = this.#channel.pickup;
+    if (storeId !== null && stores && !stores.has(normaliseId(storeId))) {
+      throw new ServiceError("BAD_USER_INPUT", `This channel has no store ${quote(storeId)}.`);
+    }
+    await this.#charge(productIds.length * this.#costOfOne(storeId));
+    return productIds.map((productId) => ({ productId, storeId }));
+  }
+
+  #costOfOne(storeId: string | null): number {
+    return isSum(this.#channel, storeId) ? COST.sum : 1;
+  }
+
+  #charge(lookups: number): Promise<void> {
+    this.#lookups += lookups;
+    const what = `look-ups in an operation, where a sum over nodes is ${COST.sum},`;
+    checkLimit(what, this.#lookups, LIMITS.stockLookups);
+    return this.#meter.charge(lookups);
+  }
+
+  #read(subjects: Subject[]): Promise<Timeline[]> {
+    const reader = this.#storefront.readerOf(this.#channel);
+    const cost = this.#costOfOne(subjects[0]?.storeId ?? null);
+    return this.#meter.inTurns(subjects, cost, (some) => reader.read(some));
+  }
+}

@@ -1,0 +1,177 @@
+import { setImmediate } from "node:timers/promises";
+import type { Logger } from "pino";
+import { messageOf, ServiceError } from "../../base/errors.js";
+import { KiB } from "../../base/limits.js";
+import { pause } from "../../base/loops.js";
+import type { Channel } from "../../domain/channel/channel.js";
+import type { Timeline } from "../../domain/channel/timeline.js";
+import { type Filter, matchesKey } from "../../domain/filter.js";
+import type { Key } from "../../domain/key.js";
+import type { ByteBudget, Hold } from "../../overload/byte-budget.js";
+import { FairQueue } from "../../overload/fair-queue.js";
+import { longWork } from "../../overload/time-slices.js";
+import { filterOf, isSum, type Subject } from "../selection.js";
+import type { TimelineReader } from "../timeline-reader.js";
+import { type Listener, Watcher } from "./watcher.js";
+
+export interface WatchersContext {
+  budget: ByteBudget;
+  now(): number;
+  log: Logger;
+  signal: AbortSignal;
+}
+
+const WATCHER_BYTES = 2 * KiB;
+const WATCHERS_IN_A_READ = { lookups: 500, sums: 16 };
+/** Every push waits for the read in flight, so one anonymous client gets this part of a read. */
+const CLIENT_SHARE = 1 / 16;
+const RETRY_MS = 500;
+
+/**
+ * One channel's watchers. A change only marks a watcher as out of date, and the answer comes from
+ * reading its records again. So no records are held, and many changes to one product cost one read.
+ */
+export class ChannelWatchers {
+  /** By product, and then by store. */
+  private readonly byProduct = new Map<string, Map<string | null, Watcher>>();
+  /** Those whose answer the clock will change. */
+  private readonly timed = new Set<Watcher>();
+  private readonly shipping: RefreshQueue;
+  private readonly pickup: RefreshQueue;
+
+  constructor(
+    private readonly channel: Channel,
+    private readonly reader: TimelineReader,
+    private readonly context: WatchersContext,
+  ) {
+    const queue = (purpose: "shipping" | "pickup", sums: boolean): RefreshQueue => ({
+      filter: filterOf(channel, purpose),
+      batchSize: WATCHERS_IN_A_READ[sums ? "sums" : "lookups"],
+      outdated: new FairQueue(),
+      running: null,
+    });
+    this.shipping = queue("shipping", isSum(channel, null));
+    this.pickup = queue("pickup", false);
+  }
+
+  get productCount(): number {
+    return this.byProduct.size;
+  }
+
+  /** Throws UNAVAILABLE where there is no room for another watcher. */
+  join(subject: Subject, listener: Listener, client: string | null): Watcher {
+    const stores = this.byProduct.get(subject.productId) ?? new Map<string | null, Watcher>();
+    const watcher = stores.get(subject.storeId) ?? this.create(subject, client);
+    this.byProduct.set(subject.productId, stores.set(subject.storeId, watcher));
+    watcher.join(listener, client);
+    this.refresh(watcher, client);
+    return watcher;
+  }
+
+  leave(watcher: Watcher, listener: Listener): void {
+    watcher.leave(listener);
+    if (!watcher.isIdle) return;
+    const { productId, storeId } = watcher.subject;
+    const stores = this.byProduct.get(productId);
+    if (stores?.delete(storeId) && stores.size === 0) this.byProduct.delete(productId);
+    this.timed.delete(watcher);
+    this.queueOf(watcher).outdated.delete(watcher);
+    watcher.hold.release();
+  }
+
+  onChange(key: Key): void {
+    const stores = this.byProduct.get(key.productId);
+    for (const watcher of stores ? [stores.get(null), stores.get(key.location)] : []) {
+      if (watcher && matchesKey(this.queueOf(watcher).filter, key)) this.refresh(watcher);
+    }
+  }
+
+  refreshAll(): void {
+    for (const stores of this.byProduct.values()) {
+      for (const watcher of stores.values()) this.refresh(watcher);
+    }
+  }
+
+  async followClock(): Promise<void> {
+    let nowMs = this.context.now();
+    for (const watcher of this.timed) {
+      if (nowMs < watcher.dueAt) continue;
+      if (watcher.needsRead(nowMs)) this.refresh(watcher);
+      else watcher.follow(nowMs);
+      if (longWork.hasTime) continue;
+      await longWork.turn();
+      nowMs = this.context.now();
+    }
+  }
+
+  /** Resolves once no read is in flight. */
+  async settled(): Promise<void> {
+    await Promise.all([this.shipping.running, this.pickup.running]);
+  }
+
+  private create(subject: Subject, client: string | null): Watcher {
+    return new Watcher(this.channel, subject, reserve(this.context.budget, client, WATCHER_BYTES));
+  }
+
+  private queueOf({ subject }: Watcher): RefreshQueue {
+    return subject.storeId === null ? this.shipping : this.pickup;
+  }
+
+  private refresh(watcher: Watcher, client = watcher.soleClient): void {
+    const queue = this.queueOf(watcher);
+    queue.outdated.add(watcher, client);
+    queue.running ??= this.work(queue);
+  }
+
+  /** One read at a time, so that a watcher's answers come in the order of the database's states. */
+  private async work(queue: RefreshQueue): Promise<void> {
+    const { signal, log } = this.context;
+    let failing = false;
+    // The rest of a commit's changes are then in the same read.
+    await setImmediate();
+    while (queue.outdated.size > 0 && !signal.aborted) {
+      const batch = queue.outdated.take(queue.batchSize, Math.ceil(queue.batchSize * CLIENT_SHARE));
+      try {
+        await this.read(batch);
+        failing = false;
+      } catch (error) {
+        if (!failing)
+          log.warn({ cause: messageOf(error) }, "Cannot read stock: pushes are delayed");
+        failing = true;
+        for (const watcher of batch) if (!watcher.isIdle) this.refresh(watcher);
+        for (const watcher of queue.outdated.items()) watcher.failRead(this.context.now());
+        await pause(RETRY_MS, signal);
+      }
+    }
+    queue.running = null;
+  }
+
+  private async read(batch: Watcher[]): Promise<void> {
+    for (const watcher of batch) watcher.beginRead();
+    const timelines = await this.reader.read(batch.map(({ subject }) => subject));
+    const nowMs = this.context.now();
+    batch.forEach((watcher, index) => {
+      watcher.finishRead(timelines[index] as Timeline, nowMs);
+      if (watcher.isIdle || watcher.dueAt === Number.POSITIVE_INFINITY) this.timed.delete(watcher);
+      else this.timed.add(watcher);
+    });
+  }
+}
+
+/** Throws UNAVAILABLE where there is no room. */
+export function reserve(budget: ByteBudget, client: string | null, bytes: number): Hold {
+  const hold = budget.hold(client);
+  if (hold.tryResize(bytes)) return hold;
+  throw new ServiceError(
+    "UNAVAILABLE",
+    "Too many products are being watched. It is safe to retry.",
+  );
+}
+
+interface RefreshQueue {
+  /** Which changes concern its watchers. */
+  filter: Filter;
+  batchSize: number;
+  outdated: FairQueue<Watcher>;
+  running: Promise<void> | null;
+}

@@ -1,0 +1,146 @@
+import type { Logger } from "pino";
+import { messageOf } from "../../base/errors.js";
+import { pause, type Running, runInBackground } from "../../base/loops.js";
+import type { Channel } from "../../domain/channel/channel.js";
+import { EVERYTHING } from "../../domain/filter.js";
+import type { Feed } from "../../feed/feed.js";
+import type { PushStream } from "../../feed/push-stream.js";
+import type { Capacity } from "../../overload/capacity.js";
+import type { Database } from "../../store/connection/database.js";
+import { readHead } from "../../store/log/read-changes.js";
+import type { ProductAnswer } from "../product-answer.js";
+import { normaliseSubject, type Subject } from "../selection.js";
+import type { TimelineReader } from "../timeline-reader.js";
+import { ChannelWatchers, reserve } from "./channel-watchers.js";
+import { StockStream } from "./stock-stream.js";
+import type { Listener, Watcher } from "./watcher.js";
+
+export interface LiveStockParts {
+  capacity: Capacity;
+  database: Database;
+  feed: Feed;
+  now(): number;
+}
+
+/** One timer looks at the clock for all watchers, which also holds where the clock is set. */
+const TICK_MS = 200;
+const RETRY_MS = 500;
+/** What a subscription holds for each product, besides the watcher that it shares. */
+const LISTENER_BYTES = 256;
+
+/** Keeps the storefront's subscribers right: by the change log, and by the clock. */
+export class LiveStock {
+  /** Its own subscriptions to the feed. */
+  feedSubscribers = 0;
+  private readonly channels = new Map<Channel, ChannelWatchers>();
+  private readonly closing = new AbortController();
+  private subscriptions = 0;
+  /** Runs while anyone subscribes. */
+  private following: Running[] = [];
+
+  constructor(
+    private readonly services: LiveStockParts,
+    private readonly readerOf: (channel: Channel) => TimelineReader,
+    private readonly log: Logger,
+  ) {}
+
+  get stats(): { subscriptions: number; products: number } {
+    const products = [...this.channels.values()].reduce((sum, c) => sum + c.productCount, 0);
+    return { subscriptions: this.subscriptions, products };
+  }
+
+  subscribe(
+    channel: Channel,
+    subjects: Subject[],
+    client: string | null,
+  ): PushStream<ProductAnswer> {
+    const watchers = this.watchersOf(channel);
+    const { subscriptions } = this.services.capacity.budgets;
+    const hold = reserve(subscriptions, client, subjects.length * LISTENER_BYTES);
+    const joined = new Map<Listener, Watcher>();
+    const stream = new StockStream(channel, () => {
+      for (const [listener, watcher] of joined) watchers.leave(watcher, listener);
+      hold.release();
+      if (--this.subscriptions === 0) void this.stopFollowing();
+    });
+    if (this.subscriptions++ === 0) {
+      this.following = [
+        runInBackground((signal) => this.followLog(signal)),
+        runInBackground((signal) => this.followClock(signal)),
+      ];
+    }
+    try {
+      for (const subject of subjects) {
+        const listener = stream.listenerFor(subject);
+        joined.set(listener, watchers.join(normaliseSubject(subject), listener, client));
+      }
+    } catch (error) {
+      stream.close();
+      throw error;
+    }
+    return stream;
+  }
+
+  async close(): Promise<void> {
+    this.closing.abort();
+    await this.stopFollowing();
+    for (const watchers of this.channels.values()) await watchers.settled();
+  }
+
+  private watchersOf(channel: Channel): ChannelWatchers {
+    const { capacity, now } = this.services;
+    const context = {
+      budget: capacity.budgets.subscriptions,
+      now,
+      log: this.log,
+      signal: this.closing.signal,
+    };
+    const watchers =
+      this.channels.get(channel) ?? new ChannelWatchers(channel, this.readerOf(channel), context);
+    this.channels.set(channel, watchers);
+    return watchers;
+  }
+
+  private async stopFollowing(): Promise<void> {
+    await Promise.all(this.following.splice(0).map((task) => task.stop()));
+  }
+
+  /** Every watcher reads after the place in the log is taken, so no change falls in between. */
+  private async followLog(signal: AbortSignal): Promise<void> {
+    const { database, feed } = this.services;
+    while (!signal.aborted) {
+      try {
+        const head = await readHead(database);
+        if (signal.aborted) return;
+        for (const watchers of this.channels.values()) watchers.refreshAll();
+        const changes = feed.subscribe(EVERYTHING, head, (read) => read());
+        const close = (): void => changes.close();
+        signal.addEventListener("abort", close);
+        this.feedSubscribers++;
+        try {
+          for await (const { record } of changes) {
+            for (const watchers of this.channels.values()) watchers.onChange(record.key);
+          }
+        } finally {
+          this.feedSubscribers--;
+          signal.removeEventListener("abort", close);
+        }
+      } catch (error) {
+        this.log.debug({ cause: messageOf(error) }, "The storefront lost its place in the log");
+      }
+      await pause(RETRY_MS, signal);
+    }
+  }
+
+  private async followClock(signal: AbortSignal): Promise<void> {
+    let before = this.services.now();
+    while (!signal.aborted) {
+      const now = this.services.now();
+      // Watchers keep nothing of the past, so they must read again where the clock is set back.
+      if (now < before) for (const watchers of this.channels.values()) watchers.refreshAll();
+      before = now;
+      for (const watchers of this.channels.values()) await watchers.followClock();
+      await pause(TICK_MS, signal);
+    }
+  }
+}

@@ -1,0 +1,57 @@
+import { LRUCache } from "lru-cache";
+import type { Logger } from "pino";
+import type { Channel } from "../domain/channel/channel.js";
+import type { MixedField } from "../domain/channel/kinds.js";
+import { Semaphore } from "../overload/semaphore.js";
+import type { Lanes } from "../store/connection/lanes.js";
+import { LiveStock, type LiveStockParts } from "./live/live-stock.js";
+import { TimelineReader } from "./timeline-reader.js";
+
+const HOUR_MS = 3_600_000;
+
+/** What this replica's channels share: their reads, and their live answers. */
+export class Storefront {
+  readonly live: LiveStock;
+  readonly now: () => number;
+  private readonly readers: ReadonlyMap<Channel, TimelineReader>;
+  private readonly warned = new LRUCache<string, true>({ max: 1_000, ttl: HOUR_MS });
+
+  constructor(
+    readonly channels: Channel[],
+    services: LiveStockParts & { lanes: Lanes },
+    private readonly log: Logger,
+  ) {
+    const { lanes, now } = services;
+    const readersWith = (lookups: number, sums: number): ((channel: Channel) => TimelineReader) => {
+      const { timeoutMs } = lanes.pages;
+      const places = {
+        lookups: new Semaphore(lookups, timeoutMs),
+        sums: new Semaphore(sums, timeoutMs),
+      };
+      return (channel) =>
+        new TimelineReader(channel, { lanes, places, now, onMixed: this.warnOfMixed });
+    };
+    const queryReaderOf = readersWith(4, 2);
+    this.now = now;
+    this.readers = new Map(channels.map((channel) => [channel, queryReaderOf(channel)]));
+    // With places of their own, pushes do not wait behind queries, nor queries behind a snapshot.
+    this.live = new LiveStock(services, readersWith(2, 1), log);
+  }
+
+  readerOf(channel: Channel): TimelineReader {
+    return this.readers.get(channel) as TimelineReader;
+  }
+
+  private readonly warnOfMixed = (
+    { name }: Channel,
+    field: MixedField,
+    productId: string,
+  ): void => {
+    if (this.warned.has(`${name} ${field}`)) return;
+    this.warned.set(`${name} ${field}`, true);
+    this.log.warn(
+      { channel: name, productId },
+      `A product is UNKNOWN because its records differ in ${field}: set ${field} on the channel`,
+    );
+  };
+}

@@ -1,0 +1,78 @@
+import { pause, type Running, runInBackground } from "../../base/loops.js";
+import type { Ingestor } from "../../ingest/ingestor.js";
+import { Random } from "./random.js";
+import { Shop, type ShopEvent } from "./shop.js";
+
+const TICK_MS = 1_000;
+const HISTORY_TICKS = 1_800;
+const LATE_TICKS = 90;
+const TICKS_A_FAULT = 500;
+
+/** Mistakes that real producers make, each as what it overwrites in an event's data. */
+const FAULTS = [
+  ({ data }: ShopEvent): object => ({ computeTs: String(data.computeTs).replace("Z", "") }),
+  (): object => ({ currentAvailability: { availableQuantity: "n/a" } }),
+  (): object => ({ productId: undefined }),
+];
+
+/** A shop's events as a network delivers them: some late, some twice, a few broken. */
+export class ShopStream {
+  private readonly random = new Random("freshstock");
+  private readonly shop: Shop;
+  private readonly delayed = new Map<number, ShopEvent[]>();
+  private ticks = 0;
+  private faults = 0;
+
+  constructor(private readonly openedMs: number) {
+    this.shop = new Shop(this.random, openedMs);
+  }
+
+  /** The opening stock, and the trade of the first HISTORY_TICKS. */
+  history(): ShopEvent[] {
+    const events = this.shop.openingEvents();
+    while (this.ticks < HISTORY_TICKS) {
+      events.push(...this.tick(this.openedMs + (this.ticks + 1) * TICK_MS));
+    }
+    return events;
+  }
+
+  tick(ms: number): ShopEvent[] {
+    const tick = ++this.ticks;
+    const late = this.delayed.get(tick) ?? [];
+    this.delayed.delete(tick);
+    const events = this.shop.trade(ms);
+    const [first] = events;
+    if (first && tick >= (this.faults + 1) * TICKS_A_FAULT) {
+      const fault = FAULTS[this.faults++ % FAULTS.length]?.(first);
+      return [...late, ...events, { ...first, data: { ...first.data, ...fault } }];
+    }
+    if (this.random.oneIn(20)) return [...late, ...events, ...events];
+    if (!this.random.oneIn(30)) return [...late, ...events];
+    this.delayed.set(tick + LATE_TICKS, events);
+    return late;
+  }
+}
+
+/** Stores the shop's last half hour, and then keeps it trading until it is stopped. */
+export async function startShop(
+  ingestor: Ingestor,
+  onError: (error: unknown) => void,
+): Promise<Running> {
+  const deliver = (events: ShopEvent[]): Promise<unknown> =>
+    ingestor.ingest({
+      source: "demo",
+      events: events.map((value) => ({ value })),
+      bytes: JSON.stringify(events).length,
+      locate: ({ value }) => ({ origin: `demo, event ${value.id}` }),
+    });
+
+  const stream = new ShopStream(Date.now() - HISTORY_TICKS * TICK_MS);
+  await deliver(stream.history());
+  return runInBackground(async (signal) => {
+    while (!signal.aborted) {
+      await pause(TICK_MS, signal);
+      const events = stream.tick(Date.now());
+      if (events.length > 0) await deliver(events).catch(onError);
+    }
+  });
+}

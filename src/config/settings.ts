@@ -1,0 +1,114 @@
+import { join, resolve } from "node:path";
+import { z } from "zod";
+import type { LogOptions } from "../base/log.js";
+import { type AccessOptions, readAccessSettings, readCredentialSettings } from "./access.js";
+import { bindsTenants } from "./credentials.js";
+import { databaseUrl, withTlsSettings } from "./database-url.js";
+import { type Environment, readVariables } from "./environment.js";
+import { type Config, readConfigFile } from "./file/config-file.js";
+import { type KafkaOptions, readKafkaSettings, readS3Settings, type S3Options } from "./sources.js";
+import { decimal, flag, type Times, text, wholeNumber } from "./values.js";
+
+export interface ServerOptions {
+  host: string;
+  port: number;
+  access: AccessOptions;
+  maxSockets: number;
+  /** Whether to serve the board and GraphiQL. */
+  pages: boolean;
+  /** Further folders of pages, by the path to serve each at. */
+  pageFolders?: Record<string, string>;
+}
+
+export interface PostgresOptions {
+  url: string;
+  poolSize: number;
+  timeoutMs: number;
+}
+
+export interface Retention {
+  changesMs: number;
+  deadLettersMs: number;
+}
+
+export interface Settings {
+  server: ServerOptions;
+  config: Config;
+  /** Null for the embedded database. */
+  postgres: PostgresOptions | null;
+  dataDir: string;
+  inboxDir: string;
+  inbox?: Times;
+  s3: S3Options | null;
+  kafka: KafkaOptions | null;
+  maxClockSkewMs: number;
+  retention: Retention;
+  log: LogOptions;
+  /** What is allowed but unlikely to be meant, for the log. */
+  warnings: string[];
+}
+
+const PUBLIC_READS_WARNING =
+  "PUBLIC_READS is true, so anyone can read every tenant's exact figures at /graphql, with no key";
+const DAY_MS = 86_400_000;
+const LOG_LEVELS = ["debug", "info", "warn", "error", "silent"] as const;
+
+const GENERAL = z.object({
+  HOST: text.default("127.0.0.1"),
+  PORT: wholeNumber(0, 65_535).default(4_000),
+  DATABASE_URL: databaseUrl.optional(),
+  DATABASE_POOL_SIZE: wholeNumber(1, 1_000).default(8),
+  DATABASE_TIMEOUT_SECONDS: decimal(1, 3_600).default(20),
+  PGSSLMODE: text.optional(),
+  PGSSLROOTCERT: text.optional(),
+  CONFIG_FILE: text.optional(),
+  DATA_DIR: text.default(".freshstock"),
+  INBOX_DIR: text.optional(),
+  MAX_CLOCK_SKEW_SECONDS: decimal(0, 31_536_000).default(300),
+  CHANGE_RETENTION_DAYS: decimal(0.00001, 36_500).default(7),
+  DEAD_LETTER_RETENTION_DAYS: decimal(0.00001, 36_500).default(30),
+  MAX_SOCKETS: wholeNumber(1, 1e6).default(20_000),
+  WEB_PAGES: flag.default(true),
+  LOG_LEVEL: z.enum(LOG_LEVELS, `must be one of ${LOG_LEVELS.join(", ")}`).default("info"),
+});
+
+/** Checks every setting, and throws a StartupError that names what is wrong. */
+export function readSettings(environment: Environment): Settings {
+  const env = readVariables(GENERAL, environment);
+  const credentials = readCredentialSettings(environment);
+  const config = readConfigFile(env.CONFIG_FILE, {
+    environment,
+    tenantsAreBound: bindsTenants(credentials),
+  });
+  const hasPublicChannel = config.channels.some(({ isPublic }) => isPublic);
+  const access = readAccessSettings(environment, credentials, { host: env.HOST, hasPublicChannel });
+  const exposesFigures = access.publicReads && (bindsTenants(credentials) || hasPublicChannel);
+  return {
+    config,
+    warnings: exposesFigures ? [PUBLIC_READS_WARNING] : [],
+    server: {
+      host: env.HOST,
+      port: env.PORT,
+      access,
+      maxSockets: env.MAX_SOCKETS,
+      pages: env.WEB_PAGES,
+    },
+    postgres: env.DATABASE_URL
+      ? {
+          url: withTlsSettings(env.DATABASE_URL, env),
+          poolSize: env.DATABASE_POOL_SIZE,
+          timeoutMs: Math.round(env.DATABASE_TIMEOUT_SECONDS * 1000),
+        }
+      : null,
+    dataDir: resolve(env.DATA_DIR),
+    inboxDir: resolve(env.INBOX_DIR ?? join(env.DATA_DIR, "inbox")),
+    s3: readS3Settings(environment),
+    kafka: readKafkaSettings(environment),
+    maxClockSkewMs: env.MAX_CLOCK_SKEW_SECONDS * 1000,
+    retention: {
+      changesMs: env.CHANGE_RETENTION_DAYS * DAY_MS,
+      deadLettersMs: env.DEAD_LETTER_RETENTION_DAYS * DAY_MS,
+    },
+    log: { level: env.LOG_LEVEL },
+  };
+}

@@ -1,0 +1,29 @@
+import { z } from "zod";
+
+/** Kinds of setting. Each message completes "NAME …", and none repeats a value: it may be secret. */
+
+export const text = z.string({ error: "must be set" });
+
+export const list = text.transform((value) =>
+  value
+    .split(",")
+    .map((item) => item.trim())
+    .filter((item) => item !== ""),
+);
+
+export const flag = z.stringbool({ error: "must be true or false" });
+
+export function wholeNumber(least: number, most: number): z.ZodType<number> {
+  const error = `must be a whole number from ${least} to ${most}`;
+  return z.coerce.number({ error }).int({ error }).min(least, { error }).max(most, { error });
+}
+
+export function decimal(least: number, most: number): z.ZodType<number> {
+  const error = `must be a number from ${least} to ${most}`;
+  return z.coerce.number({ error }).min(least, { error }).max(most, { error });
+}
+
+export const httpUrl = z.url({ protocol: /^https?$/, error: "must be an http:// or https:// URL" });
+
+/** In place of a part's fixed waits and timeouts. Only tests set any. */
+export type Times = Record<string, number>;

@@ -1,0 +1,30 @@
+import { ServiceError } from "../base/errors.js";
+
+export const ROLES = ["read", "ingest", "admin"] as const;
+export type Role = (typeof ROLES)[number];
+
+export interface Caller {
+  roles: readonly Role[];
+  /** True unless a key or token grants it a role. */
+  anonymous: boolean;
+  /** The one tenant that it may read and write. Never set for an admin. */
+  tenantId?: string;
+  /** When the caller's token expires, in milliseconds since the epoch. */
+  expiresAt?: number;
+  /** Why the caller lacks a role, where it is not for want of a credential. */
+  restriction?: string;
+}
+
+export function hasRole(caller: Caller, role: Role): boolean {
+  return caller.roles.includes(role) || caller.roles.includes("admin");
+}
+
+export function requireRole(caller: Caller, role: Role): void {
+  if (hasRole(caller, role)) return;
+  const setting = role === "read" ? " Reading is not public, because PUBLIC_READS is false." : "";
+  if (caller.restriction) throw new ServiceError("FORBIDDEN", caller.restriction + setting);
+  const [code, need] = caller.anonymous
+    ? (["UNAUTHENTICATED", `a key or token with the ${role} role`] as const)
+    : (["FORBIDDEN", `the ${role} role, which your credential lacks`] as const);
+  throw new ServiceError(code, `This needs ${need}.${setting}`);
+}

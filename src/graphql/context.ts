@@ -1,8 +1,0 @@
-import type { Grants } from "../grants/grants.js";
-import type { Operation } from "./endpoint.js";
-
-/** What a resolver gets, on HTTP and on the socket alike. */
-export interface Context extends Omit<Operation, "caller"> {
-  grants: Grants;
-  now(): number;
-}

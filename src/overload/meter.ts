@@ -1,0 +1,98 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { TimedOut } from "../base/errors.js";
+import type { ClientSemaphores, Release } from "./semaphore.js";
+
+/**
+ * What work costs, in look-ups of one record. A price never depends on what a channel's records
+ * hold, or a refusal would tell of the stock above its cap.
+ */
+export const COST = {
+  /** One request of the rate limit. It covers an operation's first look-ups. */
+  request: 200,
+  /** One product, over all its nodes. */
+  sum: 20,
+  /** A read that no index bounds. */
+  scan: 2_000,
+  introspection: 2_000,
+  /** Parsing and validating one byte of a request. */
+  byte: 1 / 32,
+} as const;
+
+/** What one anonymous client may have in the shared queues at once. A page of 48 sums fits. */
+export const MAX_LOOKUPS_IN_FLIGHT = 1_000;
+/** A heavy client's look-ups weigh this much against that, so that each of its turns is short. */
+const HEAVY_WEIGHT = 10;
+const MAX_REST_MS = 100;
+
+/** An anonymous client's allowance. */
+export interface Account {
+  client: string;
+  reads: ClientSemaphores;
+  /** Rejects if the client had run out even without `own`, which is one operation's part. */
+  spend(lookups: number, own: number): Promise<void>;
+  /** Whether it has lately spent far more than a shopper does. */
+  isHeavy(): Promise<boolean>;
+  hasLeft(): boolean;
+}
+
+/** Counts one operation's work against its client's rate limit, and makes it take turns. */
+export class Meter {
+  private charged = 0;
+
+  /** With no account, nothing is counted and nothing waits. */
+  constructor(private readonly account: Account | null = null) {}
+
+  /** Call it before the work. No operation is refused for its own cost alone, however low the limit. */
+  async charge(lookups: number): Promise<void> {
+    const cost = Math.ceil(lookups);
+    this.charged += cost;
+    const own = this.charged - COST.request;
+    if (cost > 0 && own > 0) await this.account?.spend(Math.min(cost, own), own);
+  }
+
+  /** Charges for a read, and runs it in its turn. */
+  run<T>(lookups: number, read: () => Promise<T>): Promise<T> {
+    return this.account ? this.charge(lookups).then(() => this.inTurn(lookups, read)) : read();
+  }
+
+  /** Runs a read once the client's earlier ones leave room for it. */
+  async inTurn<T>(lookups: number, read: () => Promise<T>): Promise<T> {
+    const { account } = this;
+    if (!account) return read();
+    const permits = Math.max(lookups, 1) * (await weightOf(account));
+    const release = await account.reads.acquire(account.client, permits);
+    const startedAt = performance.now();
+    try {
+      if (account.hasLeft()) throw new TimedOut("The operation has ended.");
+      return await read();
+    } finally {
+      void endTurn(account, performance.now() - startedAt, release);
+    }
+  }
+
+  /** Reads a result for each item, a few at a time, so that other clients' reads come in between. */
+  async inTurns<Item, Result>(
+    items: Item[],
+    lookupsEach: number,
+    read: (some: Item[]) => Promise<Result[]>,
+  ): Promise<Result[]> {
+    if (!this.account) return read(items);
+    const results: Result[] = [];
+    while (results.length < items.length) {
+      const size = MAX_LOOKUPS_IN_FLIGHT / (await weightOf(this.account)) / lookupsEach;
+      const some = items.slice(results.length, results.length + Math.ceil(size));
+      results.push(...(await this.inTurn(some.length * lookupsEach, () => read(some))));
+    }
+    return results;
+  }
+}
+
+async function weightOf(account: Account): Promise<number> {
+  return (await account.isHeavy()) ? HEAVY_WEIGHT : 1;
+}
+
+/** A heavy client rests twice as long as it read, so that most other requests meet none of its work. */
+async function endTurn(account: Account, tookMs: number, release: Release): Promise<void> {
+  if (tookMs >= 1 && (await account.isHeavy())) await sleep(Math.min(2 * tookMs, MAX_REST_MS));
+  release();
+}

@@ -1,0 +1,124 @@
+import cors, { type FastifyCorsOptions } from "@fastify/cors";
+import Fastify, { type FastifyInstance, type FastifyReply, type FastifyRequest } from "fastify";
+import type { Endpoint } from "../api/operations/endpoint.js";
+import { ServiceError } from "../base/errors.js";
+import type { Caller } from "../domain/caller.js";
+import { Cohorts } from "../overload/cohorts.js";
+import { longWork, shortWork, socketWork } from "../overload/time-slices.js";
+import type { Access } from "./access/access.js";
+import { deferContinue, WebSocketAwareMessage } from "./connections.js";
+import { STOREFRONT_PREFIX } from "./endpoints.js";
+import { errorReply, notFound } from "./error-reply.js";
+import type { RequestRoom } from "./intake.js";
+import { sendText } from "./reply-body.js";
+import { readBody } from "./request-body.js";
+import type { Transport } from "./transport.js";
+
+declare module "fastify" {
+  interface FastifyRequest {
+    caller: Caller;
+    /** Null unless it is held to an anonymous client's limits. */
+    client: string | null;
+    /** Set on a GraphQL address. */
+    endpoint: Endpoint | undefined;
+    startedAt: number;
+    room: RequestRoom;
+  }
+}
+
+const REQUEST_TIMEOUT_MS = 120_000;
+const COHORT_REQUESTS = 32;
+const PROBE_ROUTES = new Set<unknown>(["/healthz", "/readyz"]);
+
+/** A server with what all routes share: access, room for bodies and replies, and errors in JSON. */
+export async function createServer(
+  transport: Transport,
+  endpoints: ReadonlyMap<string, Endpoint>,
+): Promise<FastifyInstance> {
+  const { access, intake, metrics } = transport;
+  const sendError = (error: unknown, _request: unknown, reply: FastifyReply): FastifyReply => {
+    const { status, headers, body } = errorReply(error, transport.formatError);
+    return reply.code(status).headers(headers).type("application/json").send(body);
+  };
+  const server = Fastify({
+    http: { IncomingMessage: WebSocketAwareMessage },
+    requestTimeout: REQUEST_TIMEOUT_MS,
+    return503OnClosing: false,
+    frameworkErrors: sendError,
+  });
+  deferContinue(server.server);
+  server.setErrorHandler(sendError);
+  server.setNotFoundHandler(() => {
+    throw notFound("route");
+  });
+  server.removeAllContentTypeParsers();
+  server.addContentTypeParser("*", readBody);
+
+  const endpointOf = ({ url, routeOptions }: FastifyRequest): Endpoint | undefined =>
+    endpoints.get(routeOptions.url === "/graphql" ? "/graphql" : (url.split("?")[0] as string));
+  // Before CORS, which answers a preflight itself.
+  server.addHook("onRequest", (request, reply, done) => {
+    request.endpoint = endpointOf(request);
+    if (request.endpoint || request.url.startsWith(STOREFRONT_PREFIX))
+      reply.header("cache-control", "no-store");
+    done();
+  });
+  await server.register(cors, {
+    delegator: (request, answer) => answer(null, corsOptions(access, request.endpoint)),
+  });
+
+  const cohorts = new Cohorts(COHORT_REQUESTS);
+  let stopping = false;
+  server.addHook("preClose", async () => {
+    stopping = true;
+  });
+  server.decorateRequest("caller");
+  server.decorateRequest("startedAt", 0);
+  server.decorateRequest("room");
+  server.decorateRequest("client", null);
+  server.decorateRequest("endpoint");
+  server.addHook("onRequest", async (request) => {
+    request.startedAt = performance.now();
+    const isChannel = request.routeOptions.url?.startsWith(STOREFRONT_PREFIX);
+    if (stopping) throw new ServiceError("UNAVAILABLE", "The service is stopping.");
+    if (PROBE_ROUTES.has(request.routeOptions.url)) return;
+    if (isChannel && !request.endpoint) throw notFound("channel");
+
+    await cohorts.join();
+    const audience = request.endpoint?.audience ?? "restricted";
+    access.checkOrigin(request.raw, audience);
+    const caller = await access.identify(request.raw, request.headers.authorization, audience);
+    const client = caller.anonymous ? access.limits.clientOf(request.raw) : null;
+    request.caller = caller;
+    request.client = client;
+    request.room = intake.open(
+      { caller, client },
+      request.routeOptions.url === "/events" ? "events" : "graphql",
+    );
+  });
+  server.addHook("onSend", (request, reply, payload, done) => {
+    request.room?.release();
+    request.body = undefined;
+    const seconds = request.startedAt && (performance.now() - request.startedAt) / 1000;
+    metrics.countRequest(request.routeOptions.url, reply.statusCode, seconds);
+    const { unsent } = intake.capacity.budgets;
+    done(null, typeof payload === "string" ? sendText(request, reply, payload, unsent) : payload);
+  });
+  server.server.on("connection", () => {
+    for (const slices of [shortWork, longWork, socketWork]) slices.interrupt();
+  });
+  return server;
+}
+
+function corsOptions(access: Access, endpoint: Endpoint | undefined): FastifyCorsOptions {
+  return {
+    // The same for every caller of a public address, so that a cache needs only one copy.
+    origin:
+      endpoint?.audience === "public"
+        ? "*"
+        : (origin, answer) => answer(null, origin !== undefined && access.allowsOrigin(origin)),
+    methods: ["GET", "POST"],
+    exposedHeaders: ["retry-after"],
+    maxAge: 3_600,
+  };
+}

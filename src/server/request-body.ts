@@ -1,0 +1,144 @@
+import type { IncomingMessage } from "node:http";
+import { setImmediate } from "node:timers/promises";
+import type { FastifyRequest } from "fastify";
+import pLimit from "p-limit";
+import { quote, ServiceError } from "../base/errors.js";
+import { checkLimit, LIMITS } from "../base/limits.js";
+import { DamagedGzip, gunzipped, isGzip } from "../events/gzip.js";
+import { PROGRESS_BYTES } from "../overload/capacity.js";
+import { longWork, shortWork } from "../overload/time-slices.js";
+import { requestByteLimit } from "./access/access.js";
+import { inviteBody } from "./connections.js";
+import type { RequestRoom } from "./intake.js";
+
+/** Each chunk is an object of its own, and a sender decides how small they are. */
+const CHUNKS_BEFORE_JOINING = 1_000;
+/** A member costs as much to open as a small query does to answer. Only events come in many. */
+const READER_GZIP_MEMBERS = 10;
+
+/** zlib's own memory is in no budget, and its threads are shared with files and DNS. */
+const gunzipping = pLimit(3);
+/** A stream is read after the turn that resumes it, so only a few are resumed for each poll. */
+const resuming = pLimit(64);
+const discards = new WeakMap<IncomingMessage, Promise<void>>();
+
+/**
+ * Reads a body within its caller's limit and the replica's room, both as it is sent and once
+ * gunzipped. A declared length is refused before a byte of it is read.
+ */
+export async function readBody(request: FastifyRequest, stream: IncomingMessage): Promise<Buffer> {
+  const { caller, room, headers } = request;
+  const { "content-length": length = 0, "content-encoding": encoding = "identity" } = headers;
+  if (!/^(identity|(x-)?gzip)$/i.test(encoding)) {
+    throw new ServiceError(
+      "BAD_USER_INPUT",
+      `The encoding ${quote(encoding)} is not supported: use gzip.`,
+    );
+  }
+  const reserve = (bytes: number): void => {
+    checkLimit("bytes in a request", bytes, requestByteLimit(caller));
+    room.reserve(bytes);
+  };
+  try {
+    reserve(Number(length));
+  } catch (error) {
+    // Node buffers a pipelined body without limit until something reads it.
+    void discardBody(stream);
+    // Even refusals add up, when thousands come in one poll.
+    if (!shortWork.hasTime) await shortWork.turn();
+    throw error;
+  }
+  inviteBody(stream);
+  const body = await receive(stream, room, reserve);
+  if (!isGzip(body)) return body;
+  const mayWrite = requestByteLimit(caller) === LIMITS.requestBytes;
+  return gunzipping(() => gunzip(body, reserve, mayWrite ? undefined : READER_GZIP_MEMBERS));
+}
+
+function receive(
+  stream: IncomingMessage,
+  room: RequestRoom,
+  reserve: (bytes: number) => void,
+): Promise<Buffer> {
+  return new Promise((resolve, reject) => {
+    const chunks: Buffer[] = [];
+    let [received, joined, progressAt] = [0, 0, 0];
+    const finish = (error?: unknown): void => {
+      stream.off("data", onData).off("end", finish).off("error", onError);
+      room.arrived();
+      if (error) reject(error);
+      else resolve(Buffer.concat(chunks));
+      chunks.length = 0;
+    };
+    const evict = (): void =>
+      finish(new ServiceError("UNAVAILABLE", "The body came too slowly. It is safe to retry."));
+    const onError = (): void => finish(new ServiceError("BAD_USER_INPUT", "The body was cut off."));
+    const onData = (chunk: Buffer): void => {
+      received += chunk.length;
+      const isProgress = received - progressAt >= PROGRESS_BYTES;
+      try {
+        reserve(received);
+      } catch (error) {
+        finish(error);
+        return;
+      }
+      if (isProgress) progressAt = received;
+      if (isProgress) room.awaitSender(evict);
+      if (chunks.push(chunk) - joined >= CHUNKS_BEFORE_JOINING) {
+        joined = chunks.push(Buffer.concat(chunks.splice(joined)));
+      }
+    };
+    if (stream.destroyed) return onError();
+    // Most bodies are here already. A passing entry in a long-lived Map can make V8 promote all
+    // that it reaches, here the whole request, to the old heap.
+    if (!stream.complete) room.awaitSender(evict);
+    stream.on("data", onData).on("end", finish).on("error", onError);
+  });
+}
+
+async function gunzip(
+  body: Buffer,
+  reserve: (bytes: number) => void,
+  maxMembers?: number,
+): Promise<Buffer> {
+  const chunks: Buffer[] = [];
+  let expanded = 0;
+  try {
+    for await (const chunk of gunzipped([body], maxMembers)) {
+      expanded += chunk.length;
+      reserve(expanded);
+      chunks.push(chunk);
+    }
+  } catch (error) {
+    if (!(error instanceof DamagedGzip)) throw error;
+    throw new ServiceError("BAD_USER_INPUT", `The body cannot be read: ${error.message}.`);
+  }
+  return Buffer.concat(chunks);
+}
+
+/**
+ * Reads and drops the rest of a refused body. Many clients send it all before they read a reply,
+ * and closing the connection would give them a broken pipe in place of that reply.
+ */
+export function discardBody(stream: IncomingMessage): Promise<void> {
+  const discarding = discards.get(stream) ?? drain(stream);
+  discards.set(stream, discarding);
+  return discarding;
+}
+
+function drain(stream: IncomingMessage): Promise<void> {
+  return new Promise((resolve) => {
+    if (stream.destroyed || stream.complete) return resolve();
+    stream.once("end", resolve).socket.once("close", resolve);
+    stream.once("close", () => stream.socket?.off("close", resolve));
+    stream.on("data", () => {
+      if (longWork.hasTime) return;
+      stream.pause();
+      void resuming(async () => {
+        await longWork.turn();
+        stream.resume();
+        await setImmediate();
+      });
+    });
+  });
+}

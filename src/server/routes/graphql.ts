@@ -1,0 +1,226 @@
+import {
+  ApolloServer,
+  type ApolloServerOptions,
+  type ApolloServerPlugin,
+  type BaseContext,
+  type GraphQLRequestListener,
+  HeaderMap,
+} from "@apollo/server";
+import {
+  ApolloServerPluginCacheControlDisabled,
+  ApolloServerPluginInlineTraceDisabled,
+  ApolloServerPluginLandingPageDisabled,
+  ApolloServerPluginSchemaReportingDisabled,
+  ApolloServerPluginUsageReportingDisabled,
+} from "@apollo/server/plugin/disabled";
+import type { FastifyInstance, FastifyReply, FastifyRequest } from "fastify";
+import type { Logger } from "pino";
+import type { CompiledOperations } from "../../api/operations/compiled-operations.js";
+import type { Checked } from "../../api/operations/documents.js";
+import type { Endpoint } from "../../api/operations/endpoint.js";
+import { ReplyBudget } from "../../api/operations/reply-budget.js";
+import { ServiceError } from "../../base/errors.js";
+import { isObject } from "../../events/json.js";
+import { decodeJson } from "../../events/raw-event.js";
+import { COST } from "../../overload/meter.js";
+import { longWork, shortWork } from "../../overload/time-slices.js";
+import { STOREFRONT_PREFIX } from "../endpoints.js";
+import { SMALL_REQUEST_BYTES } from "../intake.js";
+import type { Transport } from "../transport.js";
+import {
+  cacheControlPlugin,
+  PERSISTED_QUERY_MISS,
+  persistedHashOf,
+  revalidate,
+  viewOfAdmitted,
+} from "./caching.js";
+
+type Handler = (request: FastifyRequest, reply: FastifyReply) => Promise<unknown>;
+
+const GRAPHQL_RESPONSE = /^application\/graphql-response\+json/;
+
+/** Serves each endpoint's queries and mutations over HTTP, through Apollo Server. */
+export async function addGraphQLRoutes(
+  server: FastifyInstance,
+  endpoints: ReadonlyMap<string, Endpoint>,
+  transport: Transport,
+  log: Logger,
+): Promise<void> {
+  const handlers = new Map<Endpoint | undefined, Handler>();
+  for (const endpoint of endpoints.values()) {
+    handlers.set(endpoint, await createHandler(server, endpoint, transport, log));
+  }
+  const handler: Handler = (request, reply) =>
+    (handlers.get(request.endpoint) as Handler)(request, reply);
+  for (const url of ["/graphql", `${STOREFRONT_PREFIX}:channel`]) {
+    server.route({ method: ["GET", "POST"], url, handler });
+  }
+}
+
+async function createHandler(
+  server: FastifyInstance,
+  endpoint: Endpoint,
+  transport: Transport,
+  log: Logger,
+): Promise<Handler> {
+  const { caching, createContext } = endpoint;
+  const apollo = new ApolloServer<BaseContext>({
+    ...apolloOptions(endpoint, transport),
+    logger: log,
+    formatError: (_formatted, error) => transport.formatError(error),
+  });
+  await apollo.start();
+  server.addHook("onClose", () => apollo.stop());
+
+  return async (request, reply) => {
+    const requestBytes = (request.body as Buffer | undefined)?.length ?? 0;
+    if (requestBytes > SMALL_REQUEST_BYTES) await longWork.turn();
+    else if (!shortWork.hasTime) await shortWork.turn();
+    const { caller, client } = request;
+    const hasLeft = (): boolean => request.raw.socket.destroyed;
+    const budget = new ReplyBudget(transport.intake.capacity, client, hasLeft);
+    const meter = transport.access.limits.meter(client, hasLeft);
+    // First, so that a caller who may not use the endpoint is told nothing else.
+    const context = createContext({
+      caller,
+      client,
+      meter,
+      requestBytes,
+      reply: budget,
+      paceRead: (read) => read(),
+    });
+    await meter.charge((requestBytes + request.url.length) * COST.byte);
+    const admitted = admit(request, endpoint);
+    // Not left to Apollo: another request may bring the text meanwhile, and this one would run unchecked.
+    if (admitted === "unknown hash") return PERSISTED_QUERY_MISS;
+    // Apollo would parse and validate the document again, and with no limits.
+    if (admitted && "errors" in admitted) {
+      const type = GRAPHQL_RESPONSE.exec(request.headers.accept ?? "")?.[0] ?? "application/json";
+      reply.code(400).type(type);
+      return { errors: admitted.errors.map(transport.formatError) };
+    }
+    if (admitted?.cost) await meter.charge(admitted.cost);
+
+    try {
+      const body = await execute(apollo, request, reply, context);
+      return caching ? revalidate(request, reply, body) : body;
+    } finally {
+      budget.release();
+    }
+  };
+}
+
+async function execute(
+  apollo: ApolloServer,
+  request: FastifyRequest,
+  reply: FastifyReply,
+  context: object,
+): Promise<string> {
+  const { method, url } = request;
+  const headers = new HeaderMap();
+  for (const [name, value] of Object.entries(request.headers)) headers.set(name, String(value));
+  const search = method === "POST" ? "" : searchOf(url);
+  const response = await apollo.executeHTTPGraphQLRequest({
+    httpGraphQLRequest: { method, headers, search, body: request.body },
+    context: async () => context,
+  });
+  for (const [name, value] of response.headers) reply.header(name, value);
+  reply.code(response.status ?? 200);
+  // No schema here has @defer or @stream.
+  return (response.body as { string: string }).string;
+}
+
+function searchOf(url: string): string {
+  return new URL(url, "http://localhost").search;
+}
+
+function apolloOptions(
+  { admission, caching }: Endpoint,
+  transport: Transport,
+): ApolloServerOptions<BaseContext> {
+  return {
+    schema: admission.schema,
+    // Stated, so that NODE_ENV changes nothing.
+    introspection: true,
+    includeStacktraceInErrorResponses: false,
+    stopOnTerminationSignals: false,
+    // Apollo finds each document parsed and validated, and keeps no second copy of it.
+    documentStore: viewOfAdmitted(admission, "document"),
+    persistedQueries: caching ? { cache: viewOfAdmitted(admission, "query") } : false,
+    // An endpoint that can be cached has no mutations, so a forged request can do nothing.
+    csrfPrevention: !caching,
+    plugins: [
+      compiledOperationsPlugin(admission.compiled, transport),
+      ...(caching ? [cacheControlPlugin(caching.maxAgeSeconds)] : []),
+      ApolloServerPluginCacheControlDisabled(),
+      ApolloServerPluginInlineTraceDisabled(),
+      ApolloServerPluginLandingPageDisabled(),
+      ApolloServerPluginSchemaReportingDisabled(),
+      ApolloServerPluginUsageReportingDisabled(),
+    ],
+  };
+}
+
+/** Answers in Apollo's place where the operation has been compiled. */
+function compiledOperationsPlugin(
+  compiled: CompiledOperations,
+  { formatError }: Transport,
+): ApolloServerPlugin {
+  const listener: GraphQLRequestListener<BaseContext> = {
+    async responseForOperation({ document, operation, request, contextValue: context }) {
+      const result =
+        operation &&
+        (await compiled.execute({ document, operation, variables: request.variables, context }));
+      if (!result) {
+        // It may be long, as introspection is, so it does not run in step with its cohort.
+        await shortWork.turn();
+        return null;
+      }
+      const singleResult = { data: result.data, errors: result.errors?.map(formatError) };
+      return { http: { headers: new HeaderMap() }, body: { kind: "single", singleResult } };
+    },
+  };
+  return { requestDidStart: async () => listener };
+}
+
+/** Parses the request and applies the limits. Null where it has no document, which Apollo refuses. */
+function admit(
+  request: FastifyRequest,
+  { admission, caching }: Endpoint,
+): Checked | "unknown hash" | null {
+  request.room.start();
+  const parameters = request.method === "POST" ? parseBody(request) : parseSearch(request);
+  if (!isObject(parameters)) return null;
+  const { operationName, variables, extensions } = parameters;
+  const sent = parameters.query;
+  const hash = caching && typeof sent !== "string" ? persistedHashOf(extensions) : null;
+  const query = hash === null ? sent : admission.find(hash)?.query;
+  if (hash !== null && !query) return "unknown hash";
+  if (typeof query !== "string" || !query) return null;
+  const admitted = admission.admit({
+    query,
+    operationName: typeof operationName === "string" ? operationName : null,
+    variables: isObject(variables) ? variables : null,
+  });
+  if (!("errors" in admitted)) request.room.keep(admitted, parameters);
+  return admitted;
+}
+
+function parseBody(request: FastifyRequest): unknown {
+  const bytes = request.body as Buffer | undefined;
+  if (!bytes || !/^application\/json\s*(;|$)/i.test(request.headers["content-type"] ?? "")) {
+    const error = new Error("Send a body with the content type application/json.");
+    throw Object.assign(error, { statusCode: bytes ? 415 : 400 });
+  }
+  const { value, problem } = decodeJson(bytes);
+  if (problem) throw new ServiceError("BAD_USER_INPUT", `The body is ${problem}`);
+  request.body = value;
+  return value;
+}
+
+/** Reads the URL as Apollo does, so that both see the same document. */
+function parseSearch(request: FastifyRequest): unknown {
+  const search = Object.fromEntries(new URLSearchParams(searchOf(request.url)));
+  const json = (name: string): unknown => decodeJson(Buffer.from(search[name] ?? "null")).value;
+  return { ...search, variables: json("variables"), extensions: json("extensions") };
+}

@@ -1,0 +1,175 @@
+import {
+  createSourceEventStream,
+  type ExecutionArgs,
+  type ExecutionResult,
+  execute,
+  type GraphQLError,
+  getOperationAST,
+  locatedError,
+} from "graphql";
+import { makeServer, type Server, type SubscribePayload } from "graphql-ws";
+import { ReplyBudget } from "../../api/operations/reply-budget.js";
+import { operationKeyOf, SharedResults } from "../../api/operations/shared-results.js";
+import { ServiceError } from "../../base/errors.js";
+import { PushStream } from "../../feed/push-stream.js";
+import { COST } from "../../overload/meter.js";
+import { socketWork } from "../../overload/time-slices.js";
+import type { Transport } from "../transport.js";
+import type { SocketMessage, SocketSession } from "./session.js";
+import type { SocketWriter } from "./writer.js";
+
+/** graphql-ws passes these arguments on as they are, so they carry what its hooks need. */
+interface SocketOperation extends ExecutionArgs {
+  session: SocketSession;
+  message: SocketMessage;
+  id: string;
+  payload: SubscribePayload;
+}
+
+/** graphql-ws, with the admission, roles and error masking that HTTP has. Apollo's do not apply. */
+export class SocketProtocol {
+  readonly server: Server<SocketSession>;
+  /** The queries and mutations in flight. */
+  readonly executing = new Set<unknown>();
+  private readonly results: SharedResults;
+
+  constructor(private readonly transport: Transport) {
+    const { formatError } = transport;
+    this.results = new SharedResults(formatError);
+    this.server = makeServer<Record<string, unknown>, SocketSession>({
+      onConnect: (context) => {
+        const { extra, connectionParams } = context;
+        // graphql-ws would keep them, however large, for as long as the socket lasts.
+        Object.assign(context, { connectionParams: undefined });
+        return connect(extra, connectionParams);
+      },
+      // Parsing here keeps a bad document from closing the whole socket.
+      onSubscribe: ({ extra }, id, payload) =>
+        this.admit(extra, id, payload).catch((error) => [locatedError(error, undefined)]),
+      execute: (operation) => this.execute(operation),
+      subscribe: (operation) => this.subscribe(operation as SocketOperation),
+      onNext: (_context, _id, _payload, _args, result) =>
+        result.errors && { ...result, errors: result.errors.map(formatError) },
+      onError: (_context, _id, _payload, errors) => errors.map(formatError),
+    });
+  }
+
+  private async admit(
+    session: SocketSession,
+    id: string,
+    payload: SubscribePayload,
+  ): Promise<SocketOperation | readonly GraphQLError[]> {
+    const { admission, createContext } = session.endpoint;
+    const message = session.current as SocketMessage;
+    this.transport.metrics.countSocketOperation();
+    await session.startOperation(message);
+    const { sender, paceRead } = session;
+    const hasLeft = (): boolean => !session.writer.isOpen;
+    const meter = this.transport.access.limits.meter(sender.client, hasLeft);
+    await meter.charge(message.bytes * COST.byte);
+    const admitted = admission.admit(payload);
+    if ("errors" in admitted) return admitted.errors;
+    await meter.charge(admitted.cost);
+
+    const { document } = admitted;
+    const { operationName, variables: variableValues } = payload;
+    const isSubscription = getOperationAST(document, operationName)?.operation === "subscription";
+    message.room.keep(admitted, message.value, isSubscription);
+    message.reply = new ReplyBudget(this.transport.intake.capacity, sender.client, hasLeft);
+    const { bytes: requestBytes, reply } = message;
+    const contextValue = createContext({ ...sender, meter, requestBytes, reply, paceRead });
+    const { schema } = admission;
+    return {
+      schema,
+      document,
+      operationName,
+      variableValues,
+      contextValue,
+      session,
+      message,
+      id,
+      payload,
+    };
+  }
+
+  private async execute(operation: ExecutionArgs): Promise<ExecutionResult> {
+    const stopTimer = this.transport.metrics.timeSocketOperation();
+    const result = execute(operation);
+    this.executing.add(result);
+    try {
+      return await result;
+    } finally {
+      this.executing.delete(result);
+      stopTimer();
+    }
+  }
+
+  private async subscribe(operation: SocketOperation): Promise<AsyncIterableIterator<never>> {
+    const { session, message, id, payload } = operation;
+    const stream = await createSourceEventStream(operation).catch(() => ({
+      errors: [new ServiceError("BAD_USER_INPUT", "A subscription must not skip its one field.")],
+    }));
+    // Thrown from the task, a refusal reaches the client as the operation's error, not as its data.
+    if (!(stream instanceof PushStream)) {
+      return asIterator(() => Promise.reject((stream as ExecutionResult).errors?.[0]));
+    }
+    session.holdStream(message, stream);
+    const key = operationKeyOf(payload);
+    const resultOf = (item: object): string | Promise<string> =>
+      this.results.resultOf(item, key, operation);
+    return asIterator(
+      () => push(stream, session.writer, id, resultOf),
+      () => stream.close(),
+    );
+  }
+}
+
+async function connect(
+  session: SocketSession,
+  parameters: Record<string, unknown> | undefined,
+): Promise<boolean> {
+  try {
+    await session.authenticate(parameters);
+    return true;
+  } catch (error) {
+    if (!(error instanceof ServiceError)) throw error;
+    session.refuse(error);
+    return false;
+  }
+}
+
+/** Sends a stream's items until it closes. Each is taken only when it can be sent at once. */
+async function push(
+  stream: PushStream<object>,
+  writer: SocketWriter,
+  id: string,
+  resultOf: (item: object) => string | Promise<string>,
+): Promise<void> {
+  const opening = `{"id":${JSON.stringify(id)},"type":"next","payload":`;
+  const sendSome = async (): Promise<void> => {
+    if (!writer.isOpen) return stream.close();
+    for (let item = stream.take(); item; item = stream.take()) {
+      const result = resultOf(item);
+      writer.send(`${opening}${typeof result === "string" ? result : await result}}`);
+      if (writer.congested || !socketWork.hasTime) return;
+    }
+  };
+  while (await stream.ready()) await writer.whenWritable(sendSome);
+}
+
+/**
+ * graphql-ws would serialise each result again for each subscriber, so `push` writes them itself.
+ * What graphql-ws gets is a task in the only form it takes: `next` runs it, and `return` stops it.
+ */
+function asIterator(run: () => Promise<void>, stop = (): void => {}): AsyncIterableIterator<never> {
+  const done = { done: true, value: undefined } as const;
+  const iterator: AsyncIterableIterator<never> = {
+    [Symbol.asyncIterator]: () => iterator,
+    next: () => run().then(() => done),
+    return: async () => {
+      stop();
+      return done;
+    },
+  };
+  return iterator;
+}

@@ -1,0 +1,137 @@
+import { type Server as HttpServer, type IncomingMessage, STATUS_CODES } from "node:http";
+import type { Duplex } from "node:stream";
+import { handleProtocols } from "graphql-ws";
+import type { Logger } from "pino";
+import { type ServerOptions, type WebSocket, WebSocketServer } from "ws";
+import type { Endpoint } from "../../api/operations/endpoint.js";
+import { ServiceError } from "../../base/errors.js";
+import { checkLimit, LIMITS } from "../../base/limits.js";
+import { shortWork } from "../../overload/time-slices.js";
+import { STOREFRONT_PREFIX } from "../endpoints.js";
+import { errorReply, notFound } from "../error-reply.js";
+import type { Transport } from "../transport.js";
+import { SocketProtocol } from "./protocol.js";
+import { SocketReader } from "./reader.js";
+import { SocketSession } from "./session.js";
+import { SocketWriter } from "./writer.js";
+
+/** Often enough to keep a proxy from closing a quiet socket. */
+const PING_MS = 25_000;
+/** Five minutes: a client that only stops reading for a while keeps its place. */
+const MAX_UNANSWERED_PINGS = 12;
+const CLOSE_GRACE_MS = 1_000;
+const GOING_AWAY = 1001;
+
+/** Serves graphql-ws for any endpoint. docs/architecture.md describes this folder. */
+export class SocketServer {
+  private readonly server = new WebSocketServer({
+    noServer: true,
+    clientTracking: false,
+    autoPong: false,
+    handleProtocols,
+    maxPayload: LIMITS.requestBytes,
+    closeTimeout: CLOSE_GRACE_MS,
+  } as ServerOptions);
+  private readonly unansweredPings = new Map<WebSocket, number>();
+  private readonly pinger = setInterval(() => this.ping(), PING_MS).unref();
+  private readonly protocol: SocketProtocol;
+  private stopping = false;
+
+  constructor(
+    private readonly endpoints: ReadonlyMap<string, Endpoint>,
+    private readonly transport: Transport,
+    private readonly maxSockets: number,
+    private readonly log: Logger,
+  ) {
+    this.protocol = new SocketProtocol(transport);
+  }
+
+  get openSockets(): number {
+    return this.unansweredPings.size;
+  }
+
+  attachTo(http: HttpServer): void {
+    http.on("upgrade", async (request, stream, head) => {
+      stream.on("error", () => {});
+      await shortWork.turn();
+      this.upgrade(request, stream, head);
+    });
+  }
+
+  /** Answers the operations in flight, then closes each socket with a code that clients retry on. */
+  async close(): Promise<void> {
+    this.stopping = true;
+    clearInterval(this.pinger);
+    await Promise.allSettled(this.protocol.executing);
+    await new Promise(setImmediate);
+    await Promise.all(
+      [...this.unansweredPings.keys()].map((socket) => {
+        socket.close(GOING_AWAY, "The service is stopping.");
+        return new Promise((resolve) => socket.once("close", resolve));
+      }),
+    );
+  }
+
+  private upgrade(request: IncomingMessage, stream: Duplex, head: Buffer): void {
+    try {
+      const endpoint = this.endpoints.get(request.url?.split("?")[0] ?? "");
+      if (request.url?.startsWith(STOREFRONT_PREFIX) && !endpoint) throw notFound("channel");
+      if (!endpoint)
+        throw new ServiceError("BAD_USER_INPUT", "Only /graphql and channels take a WebSocket.");
+      if (this.stopping) throw new ServiceError("UNAVAILABLE", "The service is stopping.");
+      this.transport.access.checkOrigin(request, endpoint.audience);
+      checkLimit("sockets on one replica", this.openSockets + 1, this.maxSockets);
+      this.server.handleUpgrade(request, stream, head, (socket) =>
+        this.serve(socket, request, stream, endpoint),
+      );
+    } catch (error) {
+      const { status, body } = errorReply(error, this.transport.formatError);
+      const json = JSON.stringify(body);
+      stream.once("finish", () => stream.destroy());
+      stream.end(
+        `HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\nConnection: close\r\n` +
+          `Content-Type: application/json\r\nContent-Length: ${Buffer.byteLength(json)}\r\n\r\n${json}`,
+      );
+    }
+  }
+
+  private serve(
+    socket: WebSocket,
+    request: IncomingMessage,
+    stream: Duplex,
+    endpoint: Endpoint,
+  ): void {
+    const { transport } = this;
+    const writer = new SocketWriter(socket, stream, transport.intake.capacity.budgets.unsent);
+    const session = new SocketSession(socket, writer, request, endpoint, transport);
+    const onClosed = this.protocol.server.opened(
+      {
+        protocol: socket.protocol,
+        send: (message) => writer.send(message),
+        close: (code, reason) => socket.close(code, reason?.replace(/[^ -~]/g, "?").slice(0, 120)),
+        onMessage: (handle) =>
+          new SocketReader(socket, stream, session, async (data, room) => {
+            if (!this.stopping) await session.handle(data, room, handle);
+          }),
+      },
+      session,
+    );
+    this.unansweredPings.set(socket, 0);
+    socket.on("pong", () => this.unansweredPings.set(socket, 0));
+    // A protocol fault or an oversized message: ws has already closed the socket with its code.
+    socket.on("error", (err) => this.log.debug({ err }, "A socket failed"));
+    socket.once("close", (code, reason) => {
+      this.unansweredPings.delete(socket);
+      session.close();
+      void onClosed(code, String(reason));
+    });
+  }
+
+  private ping(): void {
+    for (const [socket, unanswered] of this.unansweredPings) {
+      this.unansweredPings.set(socket, unanswered + 1);
+      if (unanswered >= MAX_UNANSWERED_PINGS) socket.terminate();
+      else socket.ping();
+    }
+  }
+}

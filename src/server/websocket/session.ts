@@ -1,0 +1,147 @@
+import type { IncomingMessage } from "node:http";
+import { CloseCode } from "graphql-ws";
+import type { WebSocket } from "ws";
+import type { Endpoint } from "../../api/operations/endpoint.js";
+import type { ErrorFormatter } from "../../api/operations/format-error.js";
+import type { ReplyBudget } from "../../api/operations/reply-budget.js";
+import { ServiceError } from "../../base/errors.js";
+import { checkLimit, LIMITS } from "../../base/limits.js";
+import type { Caller } from "../../domain/caller.js";
+import { isObject } from "../../events/json.js";
+import { decodeJson } from "../../events/raw-event.js";
+import type { PaceRead, PushStream } from "../../feed/push-stream.js";
+import { Semaphore } from "../../overload/semaphore.js";
+import type { RequestRoom, Sender } from "../intake.js";
+import type { Transport } from "../transport.js";
+import type { SocketWriter } from "./writer.js";
+
+const TRY_AGAIN_LATER = 1013;
+
+/** Node's timers overflow past 24 days. A longer-lived token's client just connects again. */
+const MAX_TIMER_MS = 2 ** 31 - 1;
+const NOBODY: Caller = { roles: [], anonymous: true };
+/** So that one socket's many subscriptions do not all queue ahead of another's first. */
+const READS_AT_ONCE = 4;
+
+/** A message, and what the operation that it starts holds until it ends. */
+export interface SocketMessage {
+  value: unknown;
+  bytes: number;
+  room: RequestRoom;
+  reply?: ReplyBudget;
+  stream?: PushStream<object>;
+}
+
+/** One socket's caller and operations, held to the rules that an HTTP request meets. */
+export class SocketSession {
+  caller = NOBODY;
+  /** The message that graphql-ws is taking in at this moment, which its hooks are not told. */
+  current: SocketMessage | null = null;
+  private readonly operations = new Set<SocketMessage>();
+  private readonly client: string | null;
+  private reads: Semaphore | null = null;
+  private uncountSocket = (): void => {};
+  private expiry: NodeJS.Timeout | undefined;
+  private closed = false;
+
+  constructor(
+    private readonly socket: WebSocket,
+    readonly writer: SocketWriter,
+    private readonly request: IncomingMessage,
+    readonly endpoint: Endpoint,
+    private readonly transport: Transport,
+  ) {
+    const { limits } = transport.access;
+    this.client = limits.clientOf(request);
+    try {
+      // It counts as anonymous until it shows credentials.
+      this.uncountSocket = limits.countSocket(this.client);
+    } catch (error) {
+      this.refuse(error as ServiceError);
+    }
+  }
+
+  get formatError(): ErrorFormatter {
+    return this.transport.formatError;
+  }
+
+  async authenticate(parameters: Record<string, unknown> = {}): Promise<void> {
+    const authorization =
+      parameters.authorization ?? parameters.Authorization ?? this.request.headers.authorization;
+    const caller = await this.transport.access.identify(
+      this.request,
+      authorization,
+      this.endpoint.audience,
+    );
+    if (this.closed) return;
+    if (!caller.anonymous) this.uncountSocket();
+    this.caller = caller;
+    if (caller.expiresAt === undefined) return;
+    const expired = new ServiceError("UNAUTHENTICATED", "The token has expired.");
+    const lifetime = Math.min(caller.expiresAt - Date.now(), MAX_TIMER_MS);
+    this.expiry = setTimeout(() => this.refuse(expired), lifetime);
+  }
+
+  /** Closes the socket with an error's code and message as the reason. */
+  refuse({ code, message }: ServiceError): void {
+    // A client may hold the connection open through the closing handshake.
+    this.caller = NOBODY;
+    const closeCode = code === "UNAUTHENTICATED" ? CloseCode.Forbidden : TRY_AGAIN_LATER;
+    this.socket.close(closeCode, `${code}: ${message}`.slice(0, 120));
+  }
+
+  get sender(): Sender {
+    const { caller, client } = this;
+    return { caller, client: caller.anonymous ? client : null };
+  }
+
+  openRoom(): RequestRoom {
+    return this.transport.intake.open(this.sender, "graphql");
+  }
+
+  /** graphql-ws handles a message until its operation ends, whichever way it does. */
+  async handle(
+    data: Buffer,
+    room: RequestRoom,
+    handler: (text: string) => Promise<void>,
+  ): Promise<void> {
+    const { value } = decodeJson(data);
+    const message: SocketMessage = { value, bytes: data.length, room };
+    this.current = message;
+    try {
+      // graphql-ws takes a parsed message too, and refuses anything that is no message.
+      await handler(isObject(value) ? (value as never) : "");
+    } finally {
+      if (this.current === message) this.current = null;
+      this.operations.delete(message);
+      message.reply?.release();
+      message.stream?.close();
+    }
+  }
+
+  async startOperation(message: SocketMessage): Promise<void> {
+    if (this.caller.anonymous) await this.transport.access.limits.countRequest(this.client);
+    checkLimit("open operations on a socket", this.operations.size + 1, LIMITS.operationsPerSocket);
+    message.room.reserve(message.bytes);
+    message.room.start();
+    this.operations.add(message);
+  }
+
+  /** graphql-ws loses track of a subscription whose id is reused at once, so they are held here. */
+  holdStream(message: SocketMessage, stream: PushStream<object>): void {
+    message.stream = stream;
+    if (this.closed) stream.close();
+  }
+
+  readonly paceRead: PaceRead = (read) => {
+    this.reads ??= new Semaphore(READS_AT_ONCE, MAX_TIMER_MS);
+    return this.reads.run(() => this.writer.whenWritable(() => {}).then(read));
+  };
+
+  close(): void {
+    this.closed = true;
+    clearTimeout(this.expiry);
+    this.uncountSocket();
+    for (const { stream } of this.operations) stream?.close();
+  }
+}
