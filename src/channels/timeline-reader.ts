@@ -6,7 +6,6 @@ import { type Timeline, TimelineBuilder } from "../domain/channel/timeline.js";
 import type { Filter } from "../domain/filter.js";
 import { momentAt } from "../domain/timestamp.js";
 import type { Semaphore } from "../overload/semaphore.js";
-import { longWork, shortWork } from "../overload/time-slices.js";
 import type { Lanes } from "../store/connection/lanes.js";
 import { foldFirst } from "../store/records/read-ranges.js";
 import { decodeFigures } from "../store/records/record-format.js";
@@ -73,7 +72,7 @@ export class TimelineReader {
       const moment = momentAt(now());
       return foldFirst(lane, subjects.slice(timelines.length), {
         filter,
-        slices: sums ? longWork : shortWork,
+        kind: sums ? "bulk" : "request",
         rangesOf: (subject) => rangesOf(channel, subject),
         begin: ({ productId }) => {
           const builder = new TimelineBuilder(channel, moment);

@@ -1,5 +1,5 @@
 import { KiB, LIMITS } from "../base/limits.js";
-import { longWork } from "../overload/time-slices.js";
+import { hasTime, turn } from "../overload/scheduler.js";
 import { isObject } from "./json.js";
 import { describeFormat } from "./not-events.js";
 import { decodeJson, type RawEvent } from "./raw-event.js";
@@ -33,7 +33,7 @@ export function readMessage(message: Buffer, attribute: Attribute, maxEvents: nu
 export async function readRequest(body: Buffer, attribute: Attribute): Promise<Message> {
   const steps = readInSteps(body, attribute, LIMITS.eventsPerRequest);
   for (;;) {
-    if (!longWork.hasTime) await longWork.turn();
+    if (!hasTime("bulk")) await turn("bulk");
     const { done, value } = steps.next();
     if (done) return value;
   }

@@ -5,8 +5,8 @@ import type { FeedItem } from "../domain/change.js";
 import type { Cursor } from "../domain/cursor.js";
 import type { ByteBudget, Hold } from "../overload/byte-budget.js";
 import { MAX_WAIT_MS, PROGRESS_BYTES } from "../overload/capacity.js";
+import { turn } from "../overload/scheduler.js";
 import { Semaphore } from "../overload/semaphore.js";
-import { longWork } from "../overload/time-slices.js";
 import { decodeFeedRow, type FeedRow } from "../store/log/read-changes.js";
 
 /** What a subscriber has read from the database, and its cursor once that is all sent. */
@@ -49,7 +49,7 @@ export class Backlogs {
     return this.inTurn[kind](async () => {
       signal.throwIfAborted();
       // Behind the pushes that are due, so that nothing is read faster than it can be sent.
-      await longWork.turn();
+      await turn("bulk");
       await (kind === "quick" ? this.budget.waitForRoom(1, signal) : this.waitForSnapshotRoom());
       signal.throwIfAborted();
       const found = await read();

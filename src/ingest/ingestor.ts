@@ -8,7 +8,7 @@ import { retirementsOf } from "../domain/retirement.js";
 import { type Timestamp, timestampAt } from "../domain/timestamp.js";
 import { parseEvent, type Rejection } from "../events/parse-event.js";
 import type { RawEvent } from "../events/raw-event.js";
-import { longWork } from "../overload/time-slices.js";
+import { hasTime, turn } from "../overload/scheduler.js";
 import { type Batch, commitBatch } from "../store/commit-batch.js";
 import type { NewDeadLetter } from "../store/source-state/dead-letters.js";
 import type { Store } from "../store/store.js";
@@ -70,7 +70,7 @@ export class Ingestor extends EventEmitter<IngestorEvents> {
     checkLimit("events in a request", delivery.events.length, LIMITS.eventsPerRequest);
     const events: PreparedEvent[] = [];
     for (let at = 0; at < delivery.events.length; at += EVENTS_IN_A_STEP) {
-      if (at > 0 && !longWork.hasTime) await longWork.turn();
+      if (at > 0 && !hasTime("bulk")) await turn("bulk");
       events.push(
         ...this.prepare(delivery.events.slice(at, at + EVENTS_IN_A_STEP), delivery.locate),
       );

@@ -4,7 +4,7 @@ import type { Endpoint } from "../api/operations/endpoint.js";
 import { ServiceError } from "../base/errors.js";
 import type { Caller } from "../domain/caller.js";
 import { Cohorts } from "../overload/cohorts.js";
-import { longWork, shortWork, socketWork } from "../overload/time-slices.js";
+import { onConnection } from "../overload/scheduler.js";
 import type { Access } from "./access/access.js";
 import { deferContinue, WebSocketAwareMessage } from "./connections.js";
 import { STOREFRONT_PREFIX } from "./endpoints.js";
@@ -104,9 +104,7 @@ export async function createServer(
     const { unsent } = intake.capacity.budgets;
     done(null, typeof payload === "string" ? sendText(request, reply, payload, unsent) : payload);
   });
-  server.server.on("connection", () => {
-    for (const slices of [shortWork, longWork, socketWork]) slices.interrupt();
-  });
+  server.server.on("connection", onConnection);
   return server;
 }
 

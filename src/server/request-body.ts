@@ -6,7 +6,7 @@ import { quote, ServiceError } from "../base/errors.js";
 import { checkLimit, LIMITS } from "../base/limits.js";
 import { DamagedGzip, gunzipped, isGzip } from "../events/gzip.js";
 import { PROGRESS_BYTES } from "../overload/capacity.js";
-import { longWork, shortWork } from "../overload/time-slices.js";
+import { hasTime, turn } from "../overload/scheduler.js";
 import { requestByteLimit } from "./access/access.js";
 import { inviteBody } from "./connections.js";
 import type { RequestRoom } from "./intake.js";
@@ -45,7 +45,7 @@ export async function readBody(request: FastifyRequest, stream: IncomingMessage)
     // Node buffers a pipelined body without limit until something reads it.
     void discardBody(stream);
     // Even refusals add up, when thousands come in one poll.
-    if (!shortWork.hasTime) await shortWork.turn();
+    if (!hasTime("request")) await turn("request");
     throw error;
   }
   inviteBody(stream);
@@ -132,10 +132,10 @@ function drain(stream: IncomingMessage): Promise<void> {
     stream.once("end", resolve).socket.once("close", resolve);
     stream.once("close", () => stream.socket?.off("close", resolve));
     stream.on("data", () => {
-      if (longWork.hasTime) return;
+      if (hasTime("bulk")) return;
       stream.pause();
       void resuming(async () => {
-        await longWork.turn();
+        await turn("bulk");
         stream.resume();
         await setImmediate();
       });

@@ -2,7 +2,7 @@ import { hasCode } from "../base/errors.js";
 import { MiB } from "../base/limits.js";
 import type { Cursor } from "../domain/cursor.js";
 import { type ChangeFilter, matchesChange } from "../domain/filter.js";
-import { longWork } from "../overload/time-slices.js";
+import { turn } from "../overload/scheduler.js";
 import type { Queryable } from "../store/connection/lanes.js";
 import { type ChangePage, decodeFeedRow, readChanges } from "../store/log/read-changes.js";
 import type { WebhookLease } from "../store/webhook-state/lease.js";
@@ -90,7 +90,7 @@ export class Outbox {
       this.lease.cursor = page.end;
       return page.hasNextPage ? "no match" : "caught up";
     }
-    await longWork.turn();
+    await turn("bulk");
     const message = this.cutMessage(page, after);
     // An emptied page at the head is kept, so that the next call says "caught up" without a read.
     this.page = page.rows.length === 0 && page.hasNextPage ? null : page;

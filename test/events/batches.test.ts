@@ -6,12 +6,12 @@ import { range } from "../support/events.js";
 const EVENTS = range(9_000).map((_, n) => ({ n }));
 const writerOf = ({ n }) => n % 2;
 
-/** A batch that starts in lane 0 is slow, so that the other lane overtakes it where it may. */
+/** A batch that starts for writer 0 is slow, so that the other queue overtakes it where it may. */
 async function dawdle([first]) {
   for (let turns = writerOf(first) === 0 ? 5 : 1; turns > 0; turns--) await setImmediate();
 }
 
-test("a long file's start keeps its whole order, and then each lane keeps its own", async () => {
+test("a long file's start keeps its whole order, and then each queue keeps its own", async () => {
   const sent = [];
   const send = async ({ events }) => {
     await dawdle(events);
@@ -21,14 +21,14 @@ test("a long file's start keeps its whole order, and then each lane keeps its ow
 
   expect(sent.slice(0, 2_000)).toEqual(EVENTS.slice(0, 2_000));
   expect(sent).not.toEqual(EVENTS);
-  for (const lane of [0, 1]) {
-    const isInLane = (event) => writerOf(event) === lane;
-    expect(sent.filter(isInLane)).toEqual(EVENTS.filter(isInLane));
+  for (const writer of [0, 1]) {
+    const isOfWriter = (event) => writerOf(event) === writer;
+    expect(sent.filter(isOfWriter)).toEqual(EVENTS.filter(isOfWriter));
   }
 });
 
 test.each([4_000, 4_001, 8_998, 8_999])(
-  "a failure at event %i ends its lane, and is thrown once no batch is in flight",
+  "a failure at event %i ends its queue, and is thrown once no batch is in flight",
   async (bad) => {
     const sent = [];
     let inFlight = 0;

@@ -3,8 +3,8 @@ import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
 import { TimedOut } from "../../src/base/errors.js";
 import { Cohorts } from "../../src/overload/cohorts.js";
 import { FairQueue } from "../../src/overload/fair-queue.js";
+import { TimeSlices } from "../../src/overload/scheduler.js";
 import { Semaphore } from "../../src/overload/semaphore.js";
-import { TimeSlices } from "../../src/overload/time-slices.js";
 import { range } from "../support/events.js";
 
 beforeEach(() => void vi.useFakeTimers({ toFake: ["performance", "setTimeout", "clearTimeout"] }));

@@ -11,7 +11,7 @@ import {
 import type { CompiledQuery } from "graphql-jit";
 import { LRUCache } from "lru-cache";
 import { KiB } from "../../base/limits.js";
-import { shortWork } from "../../overload/time-slices.js";
+import { turn } from "../../overload/scheduler.js";
 import { coerceVariables } from "./variable-limits.js";
 
 // Its ES build does not load in Node.
@@ -62,7 +62,7 @@ export class CompiledOperations {
     this.runs.set(operation, runs);
     if (runs !== RUNS_BEFORE_COMPILING || !isPlain(document, operation)) return undefined;
     // Or else a whole cohort's compilations could run with no poll for I/O between them.
-    await shortWork.turn();
+    await turn("request");
     const compiled = compileQuery(this.schema, document, operation.name?.value);
     if (!isCompiledQuery(compiled)) return undefined;
     this.compiled.set(operation, compiled);

@@ -4,8 +4,8 @@ import { checkLimit, KiB, LIMITS, MiB } from "../../base/limits.js";
 import type { Hold } from "../../overload/byte-budget.js";
 import { type Capacity, MAX_WAIT_MS } from "../../overload/capacity.js";
 import type { RowSize } from "../../overload/footprint.js";
+import { hasTime, turn } from "../../overload/scheduler.js";
 import type { Release } from "../../overload/semaphore.js";
-import { longWork, shortWork } from "../../overload/time-slices.js";
 import { rowWeigher } from "./row-weight.js";
 
 export interface PageSource<Row, Item> {
@@ -75,7 +75,7 @@ export class ReplyBudget {
 
     const isSmall = bytes <= STEP_BYTES;
     // Look-ups that shared a statement are cheapest to answer together, without a turn each.
-    if (isSmall && !shortWork.hasTime) await shortWork.turn();
+    if (isSmall && !hasTime("request")) await turn("request");
     const items = isSmall
       ? rows.map(source.toItem)
       : inSteps(rows, weights, source, () => this.nextStep());
@@ -93,7 +93,7 @@ export class ReplyBudget {
     });
     if (!(await this.readOrdinary(room))) await this.readLarge(room);
     const result = await work();
-    await (bytes <= STEP_BYTES ? shortWork : longWork).turn();
+    await turn(bytes <= STEP_BYTES ? "request" : "bulk");
     return result;
   }
 
@@ -106,7 +106,7 @@ export class ReplyBudget {
 
   /** An error can end an operation while a page of it is being built. That page goes no further. */
   private nextStep(): Promise<void> {
-    return this.released ? new Promise(() => {}) : longWork.turn();
+    return this.released ? new Promise(() => {}) : turn("bulk");
   }
 
   private checkWanted(): void {

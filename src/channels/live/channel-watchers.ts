@@ -9,7 +9,7 @@ import { type Filter, matchesKey } from "../../domain/filter.js";
 import type { Key } from "../../domain/key.js";
 import type { ByteBudget, Hold } from "../../overload/byte-budget.js";
 import { FairQueue } from "../../overload/fair-queue.js";
-import { longWork } from "../../overload/time-slices.js";
+import { hasTime, turn } from "../../overload/scheduler.js";
 import { filterOf, isSum, type Subject } from "../selection.js";
 import type { TimelineReader } from "../timeline-reader.js";
 import { type Listener, Watcher } from "./watcher.js";
@@ -98,8 +98,8 @@ export class ChannelWatchers {
       if (nowMs < watcher.dueAt) continue;
       if (watcher.needsRead(nowMs)) this.refresh(watcher);
       else watcher.follow(nowMs);
-      if (longWork.hasTime) continue;
-      await longWork.turn();
+      if (hasTime("bulk")) continue;
+      await turn("bulk");
       nowMs = this.context.now();
     }
   }

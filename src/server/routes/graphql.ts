@@ -23,7 +23,7 @@ import { ServiceError } from "../../base/errors.js";
 import { isObject } from "../../events/json.js";
 import { decodeJson } from "../../events/raw-event.js";
 import { COST } from "../../overload/meter.js";
-import { longWork, shortWork } from "../../overload/time-slices.js";
+import { hasTime, turn } from "../../overload/scheduler.js";
 import { STOREFRONT_PREFIX } from "../endpoints.js";
 import { SMALL_REQUEST_BYTES } from "../intake.js";
 import type { Transport } from "../transport.js";
@@ -74,8 +74,8 @@ async function createHandler(
 
   return async (request, reply) => {
     const requestBytes = (request.body as Buffer | undefined)?.length ?? 0;
-    if (requestBytes > SMALL_REQUEST_BYTES) await longWork.turn();
-    else if (!shortWork.hasTime) await shortWork.turn();
+    if (requestBytes > SMALL_REQUEST_BYTES) await turn("bulk");
+    else if (!hasTime("request")) await turn("request");
     const { caller, client } = request;
     const hasLeft = (): boolean => request.raw.socket.destroyed;
     const budget = new ReplyBudget(transport.intake.capacity, client, hasLeft);
@@ -173,7 +173,7 @@ function compiledOperationsPlugin(
         (await compiled.execute({ document, operation, variables: request.variables, context }));
       if (!result) {
         // It may be long, as introspection is, so it does not run in step with its cohort.
-        await shortWork.turn();
+        await turn("request");
         return null;
       }
       const singleResult = { data: result.data, errors: result.errors?.map(formatError) };

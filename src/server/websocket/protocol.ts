@@ -13,7 +13,7 @@ import { operationKeyOf, SharedResults } from "../../api/operations/shared-resul
 import { ServiceError } from "../../base/errors.js";
 import { PushStream } from "../../feed/push-stream.js";
 import { COST } from "../../overload/meter.js";
-import { socketWork } from "../../overload/time-slices.js";
+import { hasTime } from "../../overload/scheduler.js";
 import type { Transport } from "../transport.js";
 import type { SocketMessage, SocketSession } from "./session.js";
 import type { SocketWriter } from "./writer.js";
@@ -151,7 +151,7 @@ async function push(
     for (let item = stream.take(); item; item = stream.take()) {
       const result = resultOf(item);
       writer.send(`${opening}${typeof result === "string" ? result : await result}}`);
-      if (writer.congested || !socketWork.hasTime) return;
+      if (writer.congested || !hasTime("push")) return;
     }
   };
   while (await stream.ready()) await writer.whenWritable(sendSome);

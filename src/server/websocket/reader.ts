@@ -3,7 +3,7 @@ import { CloseCode } from "graphql-ws";
 import type { WebSocket } from "ws";
 import { ServiceError } from "../../base/errors.js";
 import { PROGRESS_BYTES } from "../../overload/capacity.js";
-import { longWork, shortWork, type TimeSlices } from "../../overload/time-slices.js";
+import { turn, type WorkKind } from "../../overload/scheduler.js";
 import { requestByteLimit } from "../access/access.js";
 import { type RequestRoom, SMALL_REQUEST_BYTES } from "../intake.js";
 import type { SocketSession } from "./session.js";
@@ -54,7 +54,7 @@ export class SocketReader {
   private onChunk(length: number): void {
     this.messageBytes = this.endedInChunk ? 0 : Math.max(0, this.messageBytes + length);
     this.arriving = this.messageBytes === 0 ? 0 : this.arriving + length;
-    if (this.controlFrames > MAX_WAITING) void this.waitForTurn(longWork, MAX_WAITING);
+    if (this.controlFrames > MAX_WAITING) void this.waitForTurn("bulk", MAX_WAITING);
     this.endedInChunk = false;
     this.controlFrames = 0;
     if (this.arriving === 0) {
@@ -87,7 +87,7 @@ export class SocketReader {
     const room = this.arrivingRoom ?? session.openRoom();
     this.arrivingRoom = null;
     room.arrived();
-    await this.waitForTurn(shortWork, 1);
+    await this.waitForTurn("request", 1);
     try {
       if (session.writer.isOpen) await this.handle(data, room);
     } catch (error) {
@@ -97,11 +97,11 @@ export class SocketReader {
     }
   }
 
-  private async waitForTurn(slices: TimeSlices, messages: number): Promise<void> {
+  private async waitForTurn(kind: WorkKind, messages: number): Promise<void> {
     const { socket } = this;
     this.waiting += messages;
     if (this.waiting >= MAX_WAITING) socket.pause();
-    await slices.turn();
+    await turn(kind);
     this.waiting -= messages;
     if (this.waiting === 0 && socket.isPaused && !this.isRefused) socket.resume();
   }

@@ -6,7 +6,7 @@ import { type ServerOptions, type WebSocket, WebSocketServer } from "ws";
 import type { Endpoint } from "../../api/operations/endpoint.js";
 import { ServiceError } from "../../base/errors.js";
 import { checkLimit, LIMITS } from "../../base/limits.js";
-import { shortWork } from "../../overload/time-slices.js";
+import { turn } from "../../overload/scheduler.js";
 import { STOREFRONT_PREFIX } from "../endpoints.js";
 import { errorReply, notFound } from "../error-reply.js";
 import type { Transport } from "../transport.js";
@@ -53,7 +53,7 @@ export class SocketServer {
   attachTo(http: HttpServer): void {
     http.on("upgrade", async (request, stream, head) => {
       stream.on("error", () => {});
-      await shortWork.turn();
+      await turn("request");
       this.upgrade(request, stream, head);
     });
   }

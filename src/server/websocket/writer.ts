@@ -2,7 +2,7 @@ import type { Duplex } from "node:stream";
 import type { WebSocket } from "ws";
 import { KiB } from "../../base/limits.js";
 import type { ByteBudget, Hold } from "../../overload/byte-budget.js";
-import { socketWork } from "../../overload/time-slices.js";
+import { turn } from "../../overload/scheduler.js";
 
 const HIGH_WATER_BYTES = 64 * KiB;
 
@@ -75,7 +75,7 @@ export class SocketWriter {
     if (this.isTakingTurns) return;
     this.isTakingTurns = true;
     while (this.turns.length > 0 && !this.congested) {
-      await socketWork.turn();
+      await turn("push");
       const { work, resolve, reject } = this.turns.shift() as Turn;
       try {
         await work();

@@ -1,10 +1,10 @@
-import { KiB, MiB } from "../../base/limits.js";
+import { MiB } from "../../base/limits.js";
 import type { Filter } from "../../domain/filter.js";
-import type { TimeSlices } from "../../overload/time-slices.js";
+import { inTurns, type WorkKind } from "../../overload/scheduler.js";
 import type { Queryable, Readable } from "../connection/lanes.js";
 import { type KeyRange, keyPart, oneOf, stockConditions } from "../filter-sql.js";
 import { allOf, sql, textArray, withinBytes } from "../sql.js";
-import { type RecordRow, storedBytes } from "./record-format.js";
+import { bytesOfRow, type RecordRow, storedBytes } from "./record-format.js";
 
 /** Works out one result from the records of one subject, without holding them. */
 export interface Fold<Result> {
@@ -17,7 +17,7 @@ export interface FoldPlan<Subject, Result> {
   filter: Filter;
   rangesOf(subject: Subject): KeyRange[];
   begin(subject: Subject): Fold<Result>;
-  slices: TimeSlices;
+  kind: WorkKind;
 }
 
 interface RangeRow extends RecordRow {
@@ -32,8 +32,6 @@ interface RangesRead {
 }
 
 const STATEMENT = { ranges: 8_000, rows: 8_000, bytes: 4 * MiB };
-/** About a millisecond of decoding. */
-const STEP_BYTES = 32 * KiB;
 
 /**
  * The results of the first few subjects, and at least of one. Each is of a single moment of the
@@ -58,7 +56,9 @@ export async function foldFirst<Subject, Result>(
     return [await database.snapshot((snapshot) => foldOne(snapshot, subjects[0] as Subject, plan))];
   }
   const folds = subjects.slice(0, whole).map((subject) => plan.begin(subject));
-  await visitRows(rows, plan.slices, (row) => folds[subjectOfRange[row.index] as number]?.add(row));
+  await inTurns(plan.kind, rows, bytesOfRow, (row) =>
+    folds[subjectOfRange[row.index] as number]?.add(row),
+  );
   return folds.map((fold) => fold.finish());
 }
 
@@ -66,32 +66,16 @@ export async function foldFirst<Subject, Result>(
 async function foldOne<Subject, Result>(
   snapshot: Queryable,
   subject: Subject,
-  { filter, rangesOf, begin, slices }: FoldPlan<Subject, Result>,
+  { filter, rangesOf, begin, kind }: FoldPlan<Subject, Result>,
 ): Promise<Result> {
   const fold = begin(subject);
   let ranges = rangesOf(subject);
   for (;;) {
     const { rows, cut } = await readRanges(snapshot, ranges, filter);
-    await visitRows(rows, slices, (row) => fold.add(row));
+    await inTurns(kind, rows, bytesOfRow, (row) => fold.add(row));
     if (!cut) return fold.finish();
     const [{ to }, ...later] = ranges.slice(cut.index) as [KeyRange, ...KeyRange[]];
     ranges = [{ from: cut.key, to }, ...later];
-  }
-}
-
-/** Gives way to other work between rows, where there are enough of them for that to matter. */
-export async function visitRows<Row extends RecordRow>(
-  rows: Row[],
-  slices: TimeSlices,
-  visit: (row: Row) => void,
-): Promise<void> {
-  let bytes = 0;
-  for (const row of rows) {
-    visit(row);
-    bytes += row.record.length;
-    if (bytes < STEP_BYTES) continue;
-    bytes = 0;
-    if (!slices.hasTime) await slices.turn();
   }
 }
 

@@ -101,8 +101,12 @@ export function decodeAttributes(record: string): unknown {
   return (JSON.parse(record) as StoredRecord)[5];
 }
 
+export function bytesOfRow({ record }: RecordRow): number {
+  return Buffer.byteLength(record);
+}
+
 export function storedBytes(rows: RecordRow[]): number {
-  return rows.reduce((bytes, { record }) => bytes + Buffer.byteLength(record), 0);
+  return rows.reduce((bytes, row) => bytes + bytesOfRow(row), 0);
 }
 
 /** What a record holds, without decoding it. Windows are flat lists, so "]]" is where they end. */

@@ -9,12 +9,11 @@ import {
   type RecordFilter,
 } from "../../domain/filter.js";
 import { byBytes, decodeKey } from "../../domain/key.js";
-import { longWork } from "../../overload/time-slices.js";
+import { inTurns } from "../../overload/scheduler.js";
 import type { Lanes } from "../connection/lanes.js";
 import { type KeyRange, keyRange, NOT_RETIRED } from "../filter-sql.js";
 import { sql, textArray, withinBytes } from "../sql.js";
-import { visitRows } from "./read-ranges.js";
-import { decodeFigures, type RecordRow, storedBytes } from "./record-format.js";
+import { bytesOfRow, decodeFigures, type RecordRow, storedBytes } from "./record-format.js";
 import { BY_KEY, isScan, type RecordQuery, readInLane, selectMatches } from "./select-records.js";
 
 interface Lookup extends KeyRange {
@@ -74,10 +73,10 @@ export class RecordReader {
     const isFull = (): boolean => found.length === query.limit || bytes >= query.maxBytes;
     for (let next = query; performance.now() < deadline; ) {
       const rows = await this.select(next);
-      await visitRows(rows, longWork, (row) => {
+      await inTurns("bulk", rows, bytesOfRow, (row) => {
         if (isFull() || !matchesFigures(query.filter, decodeFigures(row))) return;
         found.push(row);
-        bytes += Buffer.byteLength(row.record);
+        bytes += bytesOfRow(row);
       });
       if (isFull() || (rows.length < next.limit && storedBytes(rows) < next.maxBytes)) return found;
       next = { ...query, ...SIFT_STEP, after: rows.at(-1)?.key };

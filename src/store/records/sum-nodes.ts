@@ -18,7 +18,6 @@ import {
   type Timestamp,
   toSortable,
 } from "../../domain/timestamp.js";
-import { longWork } from "../../overload/time-slices.js";
 import type { Lane } from "../connection/lanes.js";
 import { keyPart, keyRange, NOT_RETIRED, oneOf, stockConditions } from "../filter-sql.js";
 import { allOf, join, sql } from "../sql.js";
@@ -92,7 +91,7 @@ async function sumRecords(
       throw new TimedOut("The read took too long. Ask for fewer products.");
     const some = await foldFirst(lane, productIds.slice(sums.length), {
       filter,
-      slices: longWork,
+      kind: "bulk",
       rangesOf: (productId) => [keyRange("NODE", productId)],
       begin: () => sumOneProduct(at),
     });

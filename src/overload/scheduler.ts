@@ -1,11 +1,15 @@
+/** The one way to share the event loop: work waits for a turn, and I/O is served between turns. */
+
+/** Each kind waits in a queue of its own, so that a short request never queues behind the others. */
+export type WorkKind = "request" | "bulk" | "push";
+
 /** The longest that queued work stands back for new connections. */
 const MAX_DEFERRAL_MS = 100;
 
 /**
- * Shares the event loop. Work waits for its turn, and turns are given out in order for one slice
- * of time in each iteration of the loop. So however much is queued, I/O is served between slices.
+ * Gives out turns in order, for one slice of time in each iteration of the event loop.
  */
-export class TimeSlices {
+class TurnQueue {
   private waiting: (() => void)[] = [];
   private next = 0;
   private running = false;
@@ -21,7 +25,6 @@ export class TimeSlices {
     private readonly minMs = maxMs,
   ) {}
 
-  /** Whether work that has its turn may go on. */
   get hasTime(): boolean {
     const now = performance.now();
     if (this.endsAt === null) {
@@ -33,7 +36,6 @@ export class TimeSlices {
     return true;
   }
 
-  /** Resolves at the caller's turn, which lasts until it next waits for I/O or for another turn. */
   turn(): Promise<void> {
     return new Promise((resolve) => {
       this.waiting.push(resolve);
@@ -83,12 +85,44 @@ export class TimeSlices {
   }
 }
 
-/** For the start of a request, and for small replies. */
-export const shortWork = new TimeSlices(20);
-/** For bodies and large replies, so that a short request never queues behind them. */
-export const longWork = new TimeSlices(10);
-/**
- * For what is sent on sockets. Short slices let writes commit during a long round of pushes, and a
- * socket then gets several updates in one system call, which is most of what a push costs.
- */
-export const socketWork = new TimeSlices(10, 0.2);
+const QUEUES: Record<WorkKind, TurnQueue> = {
+  request: new TurnQueue(20),
+  bulk: new TurnQueue(10),
+  // Short slices let writes commit during a long round of pushes. A socket then gets several updates
+  // in one system call, which is most of what a push costs.
+  push: new TurnQueue(10, 0.2),
+};
+
+/** About a millisecond of decoding. */
+const STEP_BYTES = 32 * 1024;
+
+/** Resolves at the caller's turn, which lasts until it next waits for I/O or for another turn. */
+export function turn(kind: WorkKind): Promise<void> {
+  return QUEUES[kind].turn();
+}
+
+/** Whether work may go on without another turn. */
+export function hasTime(kind: WorkKind): boolean {
+  return QUEUES[kind].hasTime;
+}
+
+/** Visits items, and takes another turn whenever the slice is over. */
+export async function inTurns<Item>(
+  kind: WorkKind,
+  items: Iterable<Item>,
+  bytesOf: (item: Item) => number,
+  visit: (item: Item) => void,
+): Promise<void> {
+  let bytes = 0;
+  for (const item of items) {
+    visit(item);
+    bytes += bytesOf(item);
+    if (bytes < STEP_BYTES) continue;
+    bytes = 0;
+    if (!hasTime(kind)) await turn(kind);
+  }
+}
+
+export function onConnection(): void {
+  for (const queue of Object.values(QUEUES)) queue.interrupt();
+}
