@@ -10,6 +10,9 @@ export default defineConfig({
     include: ["test/**/*.test.ts"],
     // By default one core is left free, but much of the time goes on waiting for servers.
     maxWorkers: "100%",
+    // A worker imports the service, and compiles PGlite, once for all of its files.
+    isolate: false,
+    setupFiles: "test/support/file-setup.ts",
     globalSetup: "test/support/global-setup.ts",
     // Generous: they catch a hang, and measure nothing.
     testTimeout: 120_000,

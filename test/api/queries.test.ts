@@ -32,7 +32,7 @@ describeBoth("queries", (newDatabase) => {
   let service;
   beforeAll(async () => {
     service = await startService(
-      await newDatabase("TEMPLATE template0 LOCALE_PROVIDER icu ICU_LOCALE 'en'"),
+      await newDatabase({ options: "TEMPLATE template0 LOCALE_PROVIDER icu ICU_LOCALE 'en'" }),
     );
     const events = ROWS.toReversed().flatMap(({ productId, place, inStock, ...data }) => [
       nodeEvent(productId, 0, inStock ? 0.1 : -1, { ...data, shipNode: place }),

@@ -1,4 +1,5 @@
 import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
 import { PGlite } from "@electric-sql/pglite";
 import { PGLiteSocketServer } from "@electric-sql/pglite-socket";
 import { PrismaPg } from "@prisma/adapter-pg";
@@ -10,6 +11,7 @@ import { expect, test } from "vitest";
 import { schema } from "../../src/api/full/schema.js";
 import { storefrontSchema } from "../../src/api/storefront/schema.js";
 import { defer, scratchFolder } from "../support/cleanup.js";
+import { embeddedDatabase } from "../support/databases.js";
 
 test.each([
   ["schema.graphql", schema],
@@ -28,7 +30,8 @@ test("schema.prisma and the migrations agree", async () => {
 
 /** Prisma's own schema engine, in its WebAssembly build, since the native one is a download. */
 async function migratedDatabaseDiffer(prismaSchema) {
-  const db = await PGlite.create();
+  const { DATA_DIR } = await embeddedDatabase({ migrated: false });
+  const db = await PGlite.create(join(DATA_DIR, "database"));
   defer(() => db.close());
   for (const name of readdirSync("prisma/migrations").filter((entry) => /^\d/.test(entry))) {
     await db.exec(readFileSync(`prisma/migrations/${name}/migration.sql`, "utf8"));

@@ -150,7 +150,8 @@ describePostgres("on PostgreSQL", () => {
   });
 
   test("a database that cannot hold every id is refused", async () => {
-    const env = await postgresDatabase("TEMPLATE template0 ENCODING 'LATIN1' LOCALE 'C'");
+    const options = "TEMPLATE template0 ENCODING 'LATIN1' LOCALE 'C'";
+    const env = await postgresDatabase({ options });
     expect(await refusal(env)).toContain("encoding is LATIN1");
   });
 });

@@ -224,7 +224,8 @@ describeOwnPostgres("migrating", () => {
 });
 
 test("the embedded database builds an index, also over an invalid one", async () => {
-  const db = await PGlite.create(join((await embeddedDatabase()).DATA_DIR, "database"));
+  const { DATA_DIR } = await embeddedDatabase({ migrated: false });
+  const db = await PGlite.create(join(DATA_DIR, "database"));
   defer(() => db.close());
   const host = scratchFolder();
   const server = new PGLiteSocketServer({ db, path: `${host}/.s.PGSQL.5432` });

@@ -149,7 +149,7 @@ describeBoth("the change log", (newDatabase) => {
   test("a cursor of another database has expired, and a malformed one is bad input", async () => {
     const [service, other] = [
       await startService(await newDatabase()),
-      await startService(await newDatabase()),
+      await startService(await newDatabase({ migrated: false })),
     ];
     const foreign = [await other.headCursor()];
     await service.ingest(nodeEvent("A", 1, 1));

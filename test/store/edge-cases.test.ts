@@ -25,7 +25,7 @@ async function restore(env, statements) {
 
 describeBoth("the edge cases of 24bc948", (newDatabase) => {
   async function open(more = "") {
-    const env = await newDatabase();
+    const env = await newDatabase({ migrated: false });
     await restore(env, DUMP + more);
     const retention = { CHANGE_RETENTION_DAYS: "36500", DEAD_LETTER_RETENTION_DAYS: "36500" };
     const service = await startService({ ...env, ...retention, ...EDGE_CASES.keys });

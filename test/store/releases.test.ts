@@ -24,7 +24,7 @@ const RESTORE = {
     return { DATA_DIR };
   },
   async postgres(folder, statement) {
-    const env = await postgresDatabase();
+    const env = await postgresDatabase({ migrated: false });
     await sql(env.DATABASE_URL, readFileSync(join(folder, "postgres.sql"), "utf8"));
     await sql(env.DATABASE_URL, statement);
     return env;

@@ -11,7 +11,7 @@ async function startReplicas(count, env) {
 
 describePostgres("replicas", () => {
   test("several can start at once on an empty database", async () => {
-    const env = await postgresDatabase();
+    const env = await postgresDatabase({ migrated: false });
     const replicas = await startReplicas(5, env);
     for (const replica of replicas) expect((await replica.get("/readyz")).status).toBe(200);
     const applied = await sql(env.DATABASE_URL, "SELECT migration_name FROM _prisma_migrations");

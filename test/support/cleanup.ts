@@ -1,28 +1,31 @@
 import { mkdtempSync } from "node:fs";
 import { join } from "node:path";
-import { afterAll, afterEach, beforeEach, inject } from "vitest";
+import { inject } from "vitest";
 
-const ofFile = [];
-let ofTest = null;
+/** The cleanups of the current file, and then those of the current test. */
+const scopes = [];
 
 /** Runs `cleanup` when the current test ends or, from a beforeAll, when the file does. Last first. */
 export function defer(cleanup) {
-  (ofTest ?? ofFile).push(cleanup);
+  scopes.at(-1).push(cleanup);
 }
 
-async function runAll(cleanups) {
-  for (const cleanup of cleanups.reverse()) await cleanup();
+export function openScope() {
+  scopes.push([]);
 }
 
-beforeEach(() => {
-  ofTest = [];
-});
-afterEach(() => {
-  const cleanups = ofTest;
-  ofTest = null;
-  return runAll(cleanups);
-});
-afterAll(() => runAll(ofFile));
+/** Runs every cleanup even if one fails, since whatever is left running would meet the next file. */
+export async function closeScope() {
+  const errors = [];
+  for (const cleanup of scopes.pop().reverse()) {
+    try {
+      await cleanup();
+    } catch (error) {
+      errors.push(error);
+    }
+  }
+  if (errors.length > 0) throw errors[0];
+}
 
 /** A new folder, which is removed after the whole run. */
 export function scratchFolder() {

@@ -1,9 +1,10 @@
-import { randomBytes } from "node:crypto";
-import { cp } from "node:fs/promises";
+import { cpSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import pg from "pg";
 import { describe, inject } from "vitest";
 import { defer, scratchFolder } from "./cleanup.js";
+import { createDatabase } from "./postgres.js";
+
+export { connect, sql } from "./postgres.js";
 
 const SERVER_URL = process.env.TEST_DATABASE_URL;
 
@@ -15,34 +16,24 @@ export function describeBoth(name, suite) {
   describePostgres(`${name} (PostgreSQL)`, () => suite(postgresDatabase));
 }
 
-/** The settings for a new embedded database. */
-export async function embeddedDatabase() {
+/**
+ * The settings for a new embedded database. Migrated ones are copies of one template, and so share
+ * the cursor of their empty logs.
+ */
+export async function embeddedDatabase({ migrated = true } = {}) {
   const DATA_DIR = scratchFolder();
-  await cp(join(inject("scratch"), "template"), join(DATA_DIR, "database"), { recursive: true });
+  const folder = join(DATA_DIR, "database");
+  const template = join(inject("scratch"), migrated ? "migrated" : "empty", "database");
+  cpSync(template, folder, { recursive: true });
+  // Before the system has spent time on writing it out.
+  defer(() => rmSync(folder, { recursive: true, force: true }));
   return { DATA_DIR };
 }
 
-/** The settings for a new database on the test server. */
-export async function postgresDatabase(options = "") {
-  const name = `freshstock_${randomBytes(6).toString("hex")}`;
-  await sql(SERVER_URL, `CREATE DATABASE ${name} ${options}`);
-  defer(() => sql(SERVER_URL, `DROP DATABASE IF EXISTS ${name} WITH (FORCE)`));
-  const url = new URL(SERVER_URL);
-  url.pathname = name;
-  return { DATABASE_URL: url.href };
-}
-
-export async function connect(url) {
-  const client = new pg.Client(url).on("error", () => {});
-  await client.connect();
-  return client;
-}
-
-export async function sql(url, text, values = undefined) {
-  const client = await connect(url);
-  try {
-    return (await client.query(text, values)).rows;
-  } finally {
-    await client.end();
-  }
+/** The same on the test server. `options` are those of CREATE DATABASE, for one that is not migrated. */
+export async function postgresDatabase({ options = "", migrated = !options } = {}) {
+  const template = migrated ? `TEMPLATE ${inject("postgresTemplate")}` : options;
+  const { url, drop } = await createDatabase(SERVER_URL, template);
+  defer(drop);
+  return { DATABASE_URL: url };
 }

@@ -8,6 +8,8 @@ import { Client } from "./client.js";
 
 const BIN = fileURLToPath(new URL("../../dist/cli/main.js", import.meta.url));
 const SERVE_WITH_TIMES = fileURLToPath(new URL("serve-with-times.mjs", import.meta.url));
+/** Optimising PGlite's code takes longer than it saves in so short a life. */
+const V8_FLAGS = ["--liftoff-only"];
 
 /**
  * Runs the built command in a folder of its own, with no environment but `env`. The kernel refuses
@@ -17,7 +19,7 @@ export function runCommand(args, env = {}, cwd = scratchFolder(), options = {}) 
   const { script = BIN, maxFileBytes } = options;
   const limit = ["/bin/sh", "-c", `ulimit -f ${maxFileBytes / 512} && exec "$@"`, "sh"];
   const [program, ...rest] = [...(maxFileBytes === undefined ? [] : limit), process.execPath];
-  const child = spawn(program, [...rest, script, ...args], {
+  const child = spawn(program, [...rest, ...V8_FLAGS, script, ...args], {
     cwd,
     env: { TMPDIR: scratchFolder(), ...env },
   });
