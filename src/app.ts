@@ -6,7 +6,8 @@ import { Feed } from "./feed/feed.js";
 import { Ingestor } from "./ingest/ingestor.js";
 import { SourceActivity } from "./ingest/source-activity.js";
 import { convertStoredData, startMaintenance } from "./maintenance.js";
-import { createCapacity, MAX_WAIT_MS } from "./overload/capacity.js";
+import { Admission } from "./overload/admission.js";
+import { MAX_WAIT_MS } from "./overload/resources.js";
 import { startServer } from "./server/server.js";
 import { openSources } from "./sources/sources.js";
 import { createLanes } from "./store/connection/lanes.js";
@@ -28,10 +29,11 @@ export async function startApp(settings: Settings, log: Logger, now = Date.now):
   for (const warning of settings.warnings) log.warn(warning);
   const sources = await openSources(settings);
   const store = await openStore(settings, log);
-  const capacity = createCapacity(settings.server.maxSockets);
   const { poolSize = 1, timeoutMs = MAX_WAIT_MS } = settings.postgres ?? {};
+  const { access, maxSockets } = settings.server;
+  const admission = new Admission({ ...access, maxSockets, readTimeoutMs: timeoutMs });
   const lanes = createLanes(store.queries, poolSize, timeoutMs);
-  const feed = new Feed(store, lanes, capacity.budgets.backlogs, log);
+  const feed = new Feed(store, lanes, admission, log);
   const activity = new SourceActivity(
     store.background,
     sources.flatMap(({ names }) => names),
@@ -45,13 +47,20 @@ export async function startApp(settings: Settings, log: Logger, now = Date.now):
   const database = store.queries;
   const storefront = new Storefront(
     settings.config.channels,
-    { capacity, database, feed, lanes, now },
+    {
+      budget: admission.budgets.subscriptions,
+      permits: admission.permits,
+      database,
+      feed,
+      lanes,
+      now,
+    },
     log,
   );
   const services: Services = {
     database,
     lanes,
-    capacity,
+    admission,
     records,
     ingestor,
     feed,

@@ -17,7 +17,9 @@ import type { Delivery, Locate } from "../ingest/ingestor.js";
 import { replayDeadLetters } from "../ingest/replay.js";
 import type { Report } from "../ingest/report.js";
 import { type RetireRequest, type RetireStep, retireStep } from "../ingest/retire.js";
-import { COST, MAX_LOOKUPS_IN_FLIGHT, Meter } from "../overload/meter.js";
+import { COST } from "../overload/cost.js";
+import { Meter } from "../overload/meter.js";
+import { MAX_LOOKUPS_IN_FLIGHT } from "../overload/resources.js";
 import {
   type ChangePage,
   type ChangeQuery,

@@ -2,7 +2,7 @@ import type { Storefront } from "../channels/storefront.js";
 import type { Feed } from "../feed/feed.js";
 import type { Ingestor } from "../ingest/ingestor.js";
 import type { SourceActivity } from "../ingest/source-activity.js";
-import type { Capacity } from "../overload/capacity.js";
+import type { Admission } from "../overload/admission.js";
 import type { Database } from "../store/connection/database.js";
 import type { Lanes } from "../store/connection/lanes.js";
 import type { RecordReader } from "../store/records/record-reader.js";
@@ -12,7 +12,7 @@ import type { Webhooks } from "../webhooks/webhooks.js";
 export interface Services {
   database: Database;
   lanes: Lanes;
-  capacity: Capacity;
+  admission: Admission;
   records: RecordReader;
   ingestor: Ingestor;
   feed: Feed;

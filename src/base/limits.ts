@@ -35,6 +35,7 @@ export const LIMITS = {
   introspectionAliases: 10,
   aliasLength: 1_000,
   documentRows: 10_000,
+  documentBytes: 64 * MiB,
 
   stockProducts: 250,
   basketLines: 100,

@@ -12,7 +12,8 @@ import type { Timeline } from "../domain/channel/timeline.js";
 import { normaliseId } from "../domain/key.js";
 import { momentAt } from "../domain/timestamp.js";
 import type { PushStream } from "../feed/push-stream.js";
-import { COST, type Meter } from "../overload/meter.js";
+import { COST } from "../overload/cost.js";
+import type { Meter } from "../overload/meter.js";
 import {
   type PickupQuery,
   type PickupSource,

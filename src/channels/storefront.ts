@@ -2,7 +2,7 @@ import { LRUCache } from "lru-cache";
 import type { Logger } from "pino";
 import type { Channel } from "../domain/channel/channel.js";
 import type { MixedField } from "../domain/channel/kinds.js";
-import { Semaphore } from "../overload/semaphore.js";
+import type { Permits } from "../overload/resources.js";
 import type { Lanes } from "../store/connection/lanes.js";
 import { LiveStock, type LiveStockParts } from "./live/live-stock.js";
 import { TimelineReader } from "./timeline-reader.js";
@@ -18,24 +18,16 @@ export class Storefront {
 
   constructor(
     readonly channels: Channel[],
-    services: LiveStockParts & { lanes: Lanes },
+    services: LiveStockParts & { lanes: Lanes; permits: Permits },
     private readonly log: Logger,
   ) {
-    const { lanes, now } = services;
-    const readersWith = (lookups: number, sums: number): ((channel: Channel) => TimelineReader) => {
-      const { timeoutMs } = lanes.pages;
-      const places = {
-        lookups: new Semaphore(lookups, timeoutMs),
-        sums: new Semaphore(sums, timeoutMs),
-      };
-      return (channel) =>
-        new TimelineReader(channel, { lanes, places, now, onMixed: this.warnOfMixed });
-    };
-    const queryReaderOf = readersWith(4, 2);
+    const { lanes, now, permits } = services;
+    const readerOf = (channel: Channel, permits: Permits | null): TimelineReader =>
+      new TimelineReader(channel, { lanes, permits, now, onMixed: this.warnOfMixed });
     this.now = now;
-    this.readers = new Map(channels.map((channel) => [channel, queryReaderOf(channel)]));
-    // With places of their own, pushes do not wait behind queries, nor queries behind a snapshot.
-    this.live = new LiveStock(services, readersWith(2, 1), log);
+    this.readers = new Map(channels.map((channel) => [channel, readerOf(channel, permits)]));
+    // Watchers read one batch at a time, so they need no permits, and never wait behind queries.
+    this.live = new LiveStock(services, (channel) => readerOf(channel, null), log);
   }
 
   readerOf(channel: Channel): TimelineReader {

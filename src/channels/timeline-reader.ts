@@ -5,7 +5,7 @@ import type { MixedField } from "../domain/channel/kinds.js";
 import { type Timeline, TimelineBuilder } from "../domain/channel/timeline.js";
 import type { Filter } from "../domain/filter.js";
 import { momentAt } from "../domain/timestamp.js";
-import type { Semaphore } from "../overload/semaphore.js";
+import type { Permits } from "../overload/resources.js";
 import type { Lanes } from "../store/connection/lanes.js";
 import { foldFirst } from "../store/records/read-ranges.js";
 import { decodeFigures } from "../store/records/record-format.js";
@@ -13,8 +13,7 @@ import { filterOf, isSum, rangesOf, type Subject } from "./selection.js";
 
 export interface TimelineReaderContext {
   lanes: Lanes;
-  /** Bound the statements in flight, and so the rows in memory. Sums wait apart from look-ups. */
-  places: { lookups: Semaphore; sums: Semaphore };
+  permits: Permits | null;
   now(): number;
   onMixed(channel: Channel, field: MixedField, productId: string): void;
 }
@@ -48,8 +47,8 @@ export class TimelineReader {
         );
         return calls.map(async (_, index) => (await reading)[index] as Timeline[]);
       };
-      const most = SUBJECTS_IN_A_BATCH[sums ? "sums" : "lookups"];
-      return new DataLoader(async (calls) => inBatches(calls, most).flatMap(readBatch), {
+      const size = SUBJECTS_IN_A_BATCH[sums ? "sums" : "lookups"];
+      return new DataLoader(async (calls) => inBatches(calls, size).flatMap(readBatch), {
         cache: false,
         batchScheduleFn: (send) => setImmediate(send),
       });
@@ -65,8 +64,9 @@ export class TimelineReader {
 
   private async readAll(subjects: Subject[], filter: Filter, sums: boolean): Promise<Timeline[]> {
     const { channel } = this;
-    const { lanes, places, now, onMixed } = this.context;
-    const [place, lane] = sums ? [places.sums, lanes.pages] : [places.lookups, lanes.lookups];
+    const { lanes, permits, now, onMixed } = this.context;
+    const lane = sums ? lanes.pages : lanes.lookups;
+    const semaphore = sums ? permits?.channelSums : permits?.channelLookups;
     const timelines: Timeline[] = [];
     const readSome = (): Promise<Timeline[]> => {
       const moment = momentAt(now());
@@ -90,7 +90,7 @@ export class TimelineReader {
     while (timelines.length < subjects.length) {
       if (performance.now() > deadline)
         throw new TimedOut("The read took too long. Ask for fewer products.");
-      timelines.push(...(await place.run(readSome)));
+      timelines.push(...(await (semaphore?.run(readSome) ?? readSome())));
     }
     return timelines;
   }
@@ -98,14 +98,14 @@ export class TimelineReader {
 
 function inBatches(calls: readonly Subject[][], subjects: number): Subject[][][] {
   const batches: Subject[][][] = [];
-  let room = 0;
+  let left = 0;
   for (const call of calls) {
-    if (room <= 0) {
+    if (left <= 0) {
       batches.push([]);
-      room = subjects;
+      left = subjects;
     }
     batches.at(-1)?.push(call);
-    room -= call.length;
+    left -= call.length;
   }
   return batches;
 }

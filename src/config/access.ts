@@ -2,20 +2,15 @@ import proxyAddr from "proxy-addr";
 import { z } from "zod";
 import { isLoopback } from "../base/addresses.js";
 import { StartupError } from "../base/errors.js";
+import type { AllowanceOptions } from "../overload/allowances.js";
 import { type ApiKey, type CredentialOptions, isOpen, type JwtOptions } from "./credentials.js";
 import { type Environment, readVariables } from "./environment.js";
 import { checkBindings, KEY_PATTERN, tenantKeys } from "./tenant-keys.js";
 import { flag, httpUrl, list, text, wholeNumber } from "./values.js";
 
-export interface ClientLimitOptions {
+export interface AccessOptions extends CredentialOptions, AllowanceOptions {
   /** Addresses and ranges of the proxies whose X-Forwarded-For is believed. */
   trustedProxies: string[];
-  /** 0 turns the limit off. */
-  requestsPerMinute: number;
-  socketsPerClient: number;
-}
-
-export interface AccessOptions extends CredentialOptions, ClientLimitOptions {
   /** Whether everyone has the read role. */
   publicReads: boolean;
   /** Origins such as https://shop.example, or "*". The service's own is always allowed. */

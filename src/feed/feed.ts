@@ -3,7 +3,7 @@ import type { Logger } from "pino";
 import type { FeedItem, LogSegment } from "../domain/change.js";
 import type { Cursor } from "../domain/cursor.js";
 import type { ChangeFilter } from "../domain/filter.js";
-import type { ByteBudget } from "../overload/byte-budget.js";
+import type { Resources } from "../overload/resources.js";
 import type { Lanes } from "../store/connection/lanes.js";
 import { readHead } from "../store/log/read-changes.js";
 import type { Store } from "../store/store.js";
@@ -29,7 +29,7 @@ export class Feed {
   constructor(
     private readonly store: Pick<Store, "background" | "notifier">,
     lanes: Lanes,
-    backlogBudget: ByteBudget,
+    resources: Resources,
     log: Logger,
   ) {
     this.tail = new Tail(store.background, log);
@@ -42,7 +42,7 @@ export class Feed {
     this.context = {
       lanes,
       tail: this.tail,
-      backlogs: new Backlogs(backlogBudget, lanes.scans.timeoutMs),
+      backlogs: new Backlogs(resources),
       readHead: () => heads.load("head"),
       onClose: (subscriber) => this.subscribers.delete(subscriber),
     };

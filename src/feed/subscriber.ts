@@ -116,11 +116,11 @@ export class Subscriber extends PushStream<FeedItem> {
     const scans = SCOPES.some((scope) => isScan(scope, this.filter));
     if (!scans) await this.load("quick", () => this.readSnapshot(SMALL_SNAPSHOT_BYTES));
     if (this.backlog || this.closed) return;
-    await this.load(scans ? "scan" : "large", () => this.readSnapshot(snapshotBytes));
+    await this.load("slow", () => this.readSnapshot(snapshotBytes));
     if (!this.backlog) throw limitExceeded("bytes in a snapshot", snapshotBytes);
   }
 
-  /** While the database is away this waits, and holds no place that another read could use. */
+  /** While the database is away this waits, and holds no permit that another read could use. */
   private async load(kind: ReadKind, read: () => Promise<BacklogRead | null>): Promise<void> {
     this.reading = new AbortController();
     const { signal } = this.reading;

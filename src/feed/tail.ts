@@ -4,8 +4,7 @@ import { MiB } from "../base/limits.js";
 import type { Change, LogSegment } from "../domain/change.js";
 import { type Cursor, cursorExpired, sameCursor } from "../domain/cursor.js";
 import { type ChangeFilter, EVERYTHING, matchesChange } from "../domain/filter.js";
-import type { AvailabilityRecord } from "../domain/record.js";
-import { footprintOf } from "../overload/footprint.js";
+import { bytesOfRecord } from "../overload/cost.js";
 import type { Database } from "../store/connection/database.js";
 import { decodeFeedRow, readChanges } from "../store/log/read-changes.js";
 import { LiveQueue, type Routed } from "./live-queue.js";
@@ -158,7 +157,7 @@ export class Tail {
     if (!queues) return;
     for (const queue of queues) {
       if (!matchesChange(queue.filter, routed.change)) continue;
-      routed.bytes ||= bytesOf(routed.change.record);
+      routed.bytes ||= bytesOfRecord(routed.change.record);
       this.bytesSinceSweep += QUEUE_SLOT_BYTES;
       queue.push(routed);
       // Its subscriber goes on from the table, at its own pace.
@@ -177,8 +176,3 @@ export class Tail {
 }
 
 /** About how much heap a decoded record takes. */
-function bytesOf({ encodedKey, futureAvailability, itemAttributes }: AvailabilityRecord): number {
-  return (
-    800 + 2 * encodedKey.length + 250 * futureAvailability.length + footprintOf(itemAttributes)
-  );
-}

@@ -13,7 +13,7 @@ import { type Batch, commitBatch } from "../store/commit-batch.js";
 import type { NewDeadLetter } from "../store/source-state/dead-letters.js";
 import type { Store } from "../store/store.js";
 import { DecidedResult, type Report, rejectionResult, toReport } from "./report.js";
-import { type Expectation, WriteQueue } from "./write-queue.js";
+import { WriteQueue } from "./write-queue.js";
 
 /** Says where an invalid event came from. Without it, no dead letters are kept. */
 export type Locate<Event> = (event: Event) => Pick<NewDeadLetter, "origin" | "identity">;
@@ -56,11 +56,6 @@ export class Ingestor extends EventEmitter<IngestorEvents> {
 
   get queuedEvents(): number {
     return this.queue.length;
-  }
-
-  /** Takes a place in the queue for a request that has yet to be read. */
-  expect(): Expectation {
-    return this.queue.expect();
   }
 
   /** Resolves once all of the delivery is committed. After UNAVAILABLE it is safe to repeat. */

@@ -1,5 +1,4 @@
 import { setImmediate, setTimeout } from "node:timers/promises";
-import pLimit from "p-limit";
 import { hasCode, ServiceError } from "../base/errors.js";
 import { LIMITS, MiB } from "../base/limits.js";
 import type { Decision } from "../domain/outcomes.js";
@@ -17,16 +16,6 @@ interface Request extends Load {
   reject(error: unknown): void;
 }
 
-/** A place in the queue for a request whose body is yet to be read or parsed. */
-export interface Expectation {
-  /** Makes it a place for a body of this size, where the queue has one. */
-  tryResize(bytes: number): boolean;
-  withdraw(): void;
-}
-
-/** No valid event is shorter, so a body that was expected is not refused once it is parsed. */
-const MIN_EVENT_BYTES = 170;
-
 /** Requests join a transaction until it is this large. One request is never split. */
 const FULL_TRANSACTION: Load = { events: 1_000, bytes: 4 * MiB };
 
@@ -35,14 +24,12 @@ const WORTH_A_TRANSACTION = 16;
 /** Concurrent callers with fewer events than that start a transaction at most this often. */
 const GATHER_MS = 5;
 
-/** Lets concurrent requests share a transaction, and refuses work that it has no room to hold. */
+/** Lets concurrent requests share a transaction, and refuses more than it may hold. */
 export class WriteQueue {
   private readonly waiting: Request[] = [];
   private readonly held: Load = { events: 0, bytes: 0 };
-  private expectedEvents = 0;
   private waitingEvents = 0;
   private gatherUntil = 0;
-  private readonly oneAtATime = pLimit(1);
   private running = 0;
   private closed = false;
   private onIdle?: () => void;
@@ -55,24 +42,6 @@ export class WriteQueue {
   /** Events that are waiting or being written. */
   get length(): number {
     return this.held.events;
-  }
-
-  expect(): Expectation {
-    let events = 0;
-    const resizeTo = (wanted: number): boolean => {
-      const more = wanted - events;
-      if (more > 0 && this.held.events + this.expectedEvents + more > LIMITS.queuedEvents) {
-        return false;
-      }
-      this.expectedEvents += more;
-      events = wanted;
-      return true;
-    };
-    return {
-      tryResize: (bytes) =>
-        resizeTo(Math.min(Math.ceil(bytes / MIN_EVENT_BYTES), LIMITS.eventsPerRequest)),
-      withdraw: () => void resizeTo(0),
-    };
   }
 
   /** Resolves after the commit, with a decision for each candidate. */
@@ -114,10 +83,7 @@ export class WriteQueue {
     do {
       await this.gather();
       const group = this.takeGroup();
-      const isLarge = group.some(({ bytes }) => bytes > FULL_TRANSACTION.bytes);
-      // On its way to the database, a request is copied about ten times.
-      if (isLarge) await this.oneAtATime(() => this.write(group));
-      else if (group.length > 0) await this.write(group);
+      if (group.length > 0) await this.write(group);
     } while (this.waitingEvents >= (this.running > 1 ? WORTH_A_TRANSACTION : 1));
     if (--this.running === 0) this.onIdle?.();
   }

@@ -1,33 +1,16 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { TimedOut } from "../base/errors.js";
-import type { ClientSemaphores, Release } from "./semaphore.js";
+import { COST } from "./cost.js";
+import { MAX_LOOKUPS_IN_FLIGHT } from "./resources.js";
+import type { Release } from "./semaphore.js";
 
-/**
- * What work costs, in look-ups of one record. A price never depends on what a channel's records
- * hold, or a refusal would tell of the stock above its cap.
- */
-export const COST = {
-  /** One request of the rate limit. It covers an operation's first look-ups. */
-  request: 200,
-  /** One product, over all its nodes. */
-  sum: 20,
-  /** A read that no index bounds. */
-  scan: 2_000,
-  introspection: 2_000,
-  /** Parsing and validating one byte of a request. */
-  byte: 1 / 32,
-} as const;
-
-/** What one anonymous client may have in the shared queues at once. A page of 48 sums fits. */
-export const MAX_LOOKUPS_IN_FLIGHT = 1_000;
-/** A heavy client's look-ups weigh this much against that, so that each of its turns is short. */
+/** A heavy client's look-ups weigh this much against its permits, so that each of its turns is short. */
 const HEAVY_WEIGHT = 10;
 const MAX_REST_MS = 100;
 
 /** An anonymous client's allowance. */
 export interface Account {
-  client: string;
-  reads: ClientSemaphores;
+  acquire(lookups: number): Promise<Release>;
   /** Rejects if the client had run out even without `own`, which is one operation's part. */
   spend(lookups: number, own: number): Promise<void>;
   /** Whether it has lately spent far more than a shopper does. */
@@ -44,10 +27,11 @@ export class Meter {
 
   /** Call it before the work. No operation is refused for its own cost alone, however low the limit. */
   async charge(lookups: number): Promise<void> {
+    if (!this.account) return;
     const cost = Math.ceil(lookups);
     this.charged += cost;
     const own = this.charged - COST.request;
-    if (cost > 0 && own > 0) await this.account?.spend(Math.min(cost, own), own);
+    if (cost > 0 && own > 0) await this.account.spend(Math.min(cost, own), own);
   }
 
   /** Charges for a read, and runs it in its turn. */
@@ -55,12 +39,12 @@ export class Meter {
     return this.account ? this.charge(lookups).then(() => this.inTurn(lookups, read)) : read();
   }
 
-  /** Runs a read once the client's earlier ones leave room for it. */
+  /** Runs a read once the client has the permits for it. */
   async inTurn<T>(lookups: number, read: () => Promise<T>): Promise<T> {
     const { account } = this;
     if (!account) return read();
     const permits = Math.max(lookups, 1) * (await weightOf(account));
-    const release = await account.reads.acquire(account.client, permits);
+    const release = await account.acquire(permits);
     const startedAt = performance.now();
     try {
       if (account.hasLeft()) throw new TimedOut("The operation has ended.");

@@ -1,7 +1,7 @@
 import type { FastifyError } from "fastify";
 import type { ErrorFormatter, PublicError } from "../api/operations/format-error.js";
 import { ServiceError } from "../base/errors.js";
-import { RateLimited } from "./access/client-limits.js";
+import { RateLimited } from "../overload/allowances.js";
 
 export interface ErrorReply {
   status: number;

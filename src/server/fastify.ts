@@ -1,15 +1,16 @@
+import type { IncomingMessage } from "node:http";
 import cors, { type FastifyCorsOptions } from "@fastify/cors";
 import Fastify, { type FastifyInstance, type FastifyReply, type FastifyRequest } from "fastify";
 import type { Endpoint } from "../api/operations/endpoint.js";
 import { ServiceError } from "../base/errors.js";
-import type { Caller } from "../domain/caller.js";
+import { type Caller, hasRole } from "../domain/caller.js";
+import type { AdmittedRequest } from "../overload/admitted-request.js";
 import { Cohorts } from "../overload/cohorts.js";
 import { onConnection } from "../overload/scheduler.js";
 import type { Access } from "./access/access.js";
 import { deferContinue, WebSocketAwareMessage } from "./connections.js";
 import { STOREFRONT_PREFIX } from "./endpoints.js";
 import { errorReply, notFound } from "./error-reply.js";
-import type { RequestRoom } from "./intake.js";
 import { sendText } from "./reply-body.js";
 import { readBody } from "./request-body.js";
 import type { Transport } from "./transport.js";
@@ -17,12 +18,10 @@ import type { Transport } from "./transport.js";
 declare module "fastify" {
   interface FastifyRequest {
     caller: Caller;
-    /** Null unless it is held to an anonymous client's limits. */
-    client: string | null;
     /** Set on a GraphQL address. */
     endpoint: Endpoint | undefined;
     startedAt: number;
-    room: RequestRoom;
+    admitted: AdmittedRequest;
   }
 }
 
@@ -30,12 +29,12 @@ const REQUEST_TIMEOUT_MS = 120_000;
 const COHORT_REQUESTS = 32;
 const PROBE_ROUTES = new Set<unknown>(["/healthz", "/readyz"]);
 
-/** A server with what all routes share: access, room for bodies and replies, and errors in JSON. */
+/** A server with what all routes share: access, admission, and errors in JSON. */
 export async function createServer(
   transport: Transport,
   endpoints: ReadonlyMap<string, Endpoint>,
 ): Promise<FastifyInstance> {
-  const { access, intake, metrics } = transport;
+  const { access, admission, metrics } = transport;
   const sendError = (error: unknown, _request: unknown, reply: FastifyReply): FastifyReply => {
     const { status, headers, body } = errorReply(error, transport.formatError);
     return reply.code(status).headers(headers).type("application/json").send(body);
@@ -52,7 +51,9 @@ export async function createServer(
     throw notFound("route");
   });
   server.removeAllContentTypeParsers();
-  server.addContentTypeParser("*", readBody);
+  server.addContentTypeParser("*", (request: FastifyRequest, stream: IncomingMessage) =>
+    readBody(request, stream, admission.permits.gunzips),
+  );
 
   const endpointOf = ({ url, routeOptions }: FastifyRequest): Endpoint | undefined =>
     endpoints.get(routeOptions.url === "/graphql" ? "/graphql" : (url.split("?")[0] as string));
@@ -74,8 +75,7 @@ export async function createServer(
   });
   server.decorateRequest("caller");
   server.decorateRequest("startedAt", 0);
-  server.decorateRequest("room");
-  server.decorateRequest("client", null);
+  server.decorateRequest("admitted");
   server.decorateRequest("endpoint");
   server.addHook("onRequest", async (request) => {
     request.startedAt = performance.now();
@@ -88,20 +88,20 @@ export async function createServer(
     const audience = request.endpoint?.audience ?? "restricted";
     access.checkOrigin(request.raw, audience);
     const caller = await access.identify(request.raw, request.headers.authorization, audience);
-    const client = caller.anonymous ? access.limits.clientOf(request.raw) : null;
+    const mayWrite = hasRole(caller, "ingest") ? "maybe" : "no";
     request.caller = caller;
-    request.client = client;
-    request.room = intake.open(
-      { caller, client },
-      request.routeOptions.url === "/events" ? "events" : "graphql",
-    );
+    request.admitted = admission.admit({
+      client: caller.anonymous ? access.clientOf(request.raw) : null,
+      writes: request.routeOptions.url === "/events" ? "yes" : mayWrite,
+      hasLeft: () => request.raw.socket.destroyed,
+    });
   });
   server.addHook("onSend", (request, reply, payload, done) => {
-    request.room?.release();
+    request.admitted?.release();
     request.body = undefined;
     const seconds = request.startedAt && (performance.now() - request.startedAt) / 1000;
     metrics.countRequest(request.routeOptions.url, reply.statusCode, seconds);
-    const { unsent } = intake.capacity.budgets;
+    const { unsent } = admission.budgets;
     done(null, typeof payload === "string" ? sendText(request, reply, payload, unsent) : payload);
   });
   server.server.on("connection", onConnection);

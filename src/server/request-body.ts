@@ -1,33 +1,35 @@
 import type { IncomingMessage } from "node:http";
 import { setImmediate } from "node:timers/promises";
 import type { FastifyRequest } from "fastify";
-import pLimit from "p-limit";
 import { quote, ServiceError } from "../base/errors.js";
 import { checkLimit, LIMITS } from "../base/limits.js";
 import { DamagedGzip, gunzipped, isGzip } from "../events/gzip.js";
-import { PROGRESS_BYTES } from "../overload/capacity.js";
+import type { AdmittedRequest } from "../overload/admitted-request.js";
+import { PROGRESS_BYTES } from "../overload/budget.js";
 import { hasTime, turn } from "../overload/scheduler.js";
+import { Semaphore } from "../overload/semaphore.js";
 import { requestByteLimit } from "./access/access.js";
 import { inviteBody } from "./connections.js";
-import type { RequestRoom } from "./intake.js";
 
 /** Each chunk is an object of its own, and a sender decides how small they are. */
 const CHUNKS_BEFORE_JOINING = 1_000;
 /** A member costs as much to open as a small query does to answer. Only events come in many. */
 const READER_GZIP_MEMBERS = 10;
 
-/** zlib's own memory is in no budget, and its threads are shared with files and DNS. */
-const gunzipping = pLimit(3);
 /** A stream is read after the turn that resumes it, so only a few are resumed for each poll. */
-const resuming = pLimit(64);
+const resuming = new Semaphore(64);
 const discards = new WeakMap<IncomingMessage, Promise<void>>();
 
 /**
- * Reads a body within its caller's limit and the replica's room, both as it is sent and once
+ * Reads a body within its caller's limit and the replica's budget, both as it is sent and once
  * gunzipped. A declared length is refused before a byte of it is read.
  */
-export async function readBody(request: FastifyRequest, stream: IncomingMessage): Promise<Buffer> {
-  const { caller, room, headers } = request;
+export async function readBody(
+  request: FastifyRequest,
+  stream: IncomingMessage,
+  gunzips: Semaphore,
+): Promise<Buffer> {
+  const { caller, admitted, headers } = request;
   const { "content-length": length = 0, "content-encoding": encoding = "identity" } = headers;
   if (!/^(identity|(x-)?gzip)$/i.test(encoding)) {
     throw new ServiceError(
@@ -37,7 +39,7 @@ export async function readBody(request: FastifyRequest, stream: IncomingMessage)
   }
   const reserve = (bytes: number): void => {
     checkLimit("bytes in a request", bytes, requestByteLimit(caller));
-    room.reserve(bytes);
+    admitted.reserveBody(bytes);
   };
   try {
     reserve(Number(length));
@@ -49,15 +51,15 @@ export async function readBody(request: FastifyRequest, stream: IncomingMessage)
     throw error;
   }
   inviteBody(stream);
-  const body = await receive(stream, room, reserve);
+  const body = await receive(stream, admitted, reserve);
   if (!isGzip(body)) return body;
   const mayWrite = requestByteLimit(caller) === LIMITS.requestBytes;
-  return gunzipping(() => gunzip(body, reserve, mayWrite ? undefined : READER_GZIP_MEMBERS));
+  return gunzips.run(() => gunzip(body, reserve, mayWrite ? undefined : READER_GZIP_MEMBERS));
 }
 
 function receive(
   stream: IncomingMessage,
-  room: RequestRoom,
+  admitted: AdmittedRequest,
   reserve: (bytes: number) => void,
 ): Promise<Buffer> {
   return new Promise((resolve, reject) => {
@@ -65,7 +67,7 @@ function receive(
     let [received, joined, progressAt] = [0, 0, 0];
     const finish = (error?: unknown): void => {
       stream.off("data", onData).off("end", finish).off("error", onError);
-      room.arrived();
+      admitted.onStall(null);
       if (error) reject(error);
       else resolve(Buffer.concat(chunks));
       chunks.length = 0;
@@ -83,7 +85,7 @@ function receive(
         return;
       }
       if (isProgress) progressAt = received;
-      if (isProgress) room.awaitSender(evict);
+      if (isProgress) admitted.onStall(evict);
       if (chunks.push(chunk) - joined >= CHUNKS_BEFORE_JOINING) {
         joined = chunks.push(Buffer.concat(chunks.splice(joined)));
       }
@@ -91,7 +93,7 @@ function receive(
     if (stream.destroyed) return onError();
     // Most bodies are here already. A passing entry in a long-lived Map can make V8 promote all
     // that it reaches, here the whole request, to the old heap.
-    if (!stream.complete) room.awaitSender(evict);
+    if (!stream.complete) admitted.onStall(evict);
     stream.on("data", onData).on("end", finish).on("error", onError);
   });
 }
@@ -134,7 +136,7 @@ function drain(stream: IncomingMessage): Promise<void> {
     stream.on("data", () => {
       if (hasTime("bulk")) return;
       stream.pause();
-      void resuming(async () => {
+      void resuming.run(async () => {
         await turn("bulk");
         stream.resume();
         await setImmediate();

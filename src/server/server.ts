@@ -13,7 +13,6 @@ import { Access } from "./access/access.js";
 import { trackIdleConnections } from "./connections.js";
 import { createEndpoints } from "./endpoints.js";
 import { createServer } from "./fastify.js";
-import { Intake } from "./intake.js";
 import { RequestMetrics } from "./request-metrics.js";
 import { addEventsRoute } from "./routes/events.js";
 import { addGraphQLRoutes } from "./routes/graphql.js";
@@ -75,7 +74,7 @@ export async function startServer(
 
 function createTransport(
   options: ServerOptions,
-  { capacity, ingestor }: Services,
+  { admission }: Services,
   metrics: RequestMetrics,
   log: Logger,
 ): Transport {
@@ -85,8 +84,8 @@ function createTransport(
     return formatted;
   };
   return {
-    access: new Access(options.access),
-    intake: new Intake(capacity, () => ingestor.expect()),
+    access: new Access(options.access, admission.allowances),
+    admission,
     metrics,
     formatError: countAndFormat,
   };

@@ -2,7 +2,7 @@ import type { Logger } from "pino";
 import { type Running, runInBackground } from "../base/loops.js";
 import type { WebhookOptions } from "../config/file/webhooks.js";
 import { toFilter } from "../domain/filter.js";
-import { MAX_WAIT_MS } from "../overload/capacity.js";
+import { MAX_WAIT_MS } from "../overload/resources.js";
 import { Lane } from "../store/connection/lanes.js";
 import type { Store } from "../store/store.js";
 import { registerWebhooks } from "../store/webhook-state/lease.js";

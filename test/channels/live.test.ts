@@ -201,8 +201,8 @@ describe("productStockChanged", () => {
   describe("what it holds", () => {
     const NOTHING = { subscriptions: 0, products: 0, bytes: 0, feed: 0 };
     const held = () => {
-      const { storefront, capacity, feed } = shop.app.services;
-      const bytes = capacity.budgets.subscriptions.used;
+      const { storefront, admission, feed } = shop.app.services;
+      const bytes = admission.budgets.subscriptions.used;
       return { ...storefront.live.stats, bytes, feed: feed.stats.subscribers };
     };
     beforeEach(() => expect.poll(held).toEqual(NOTHING));
@@ -230,8 +230,8 @@ describe("productStockChanged", () => {
     });
 
     test("is let go when there is no room for all of it", async () => {
-      const { subscriptions } = shop.app.services.capacity.budgets;
-      const rest = subscriptions.hold();
+      const { subscriptions } = shop.app.services.admission.budgets;
+      const rest = subscriptions.reserve();
       rest.resize(subscriptions.capacity - 300_000);
       const socket = await web.openSocket();
       const reply = await socket.request(STOCK_CHANGED, { productIds: range(250).map(String) });

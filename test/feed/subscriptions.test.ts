@@ -3,7 +3,7 @@ import { beforeAll, expect, test } from "vitest";
 import { parseCursor } from "../../src/domain/cursor.js";
 import { EVERYTHING } from "../../src/domain/filter.js";
 import { Feed } from "../../src/feed/feed.js";
-import { ByteBudget } from "../../src/overload/byte-budget.js";
+import { ByteBudget } from "../../src/overload/budget.js";
 import { SILENT_NOTIFIER } from "../../src/store/store.js";
 import { defer } from "../support/cleanup.js";
 import { codeOf, SUBSCRIPTION } from "../support/client.js";

@@ -62,17 +62,6 @@ test.each([
   expect(await next).toEqual([1]);
 });
 
-test("a body is expected to hold as many events as it could, beside those that are queued", () => {
-  const { queue, submit } = newQueue();
-  submit(range(30_000));
-  const [first, second, third] = range(3).map(() => queue.expect());
-  expect([first.tryResize(16 * MiB), second.tryResize(170 * 9_999)]).toEqual([true, true]);
-  expect([third.tryResize(171), third.tryResize(170)]).toEqual([false, true]);
-  first.withdraw();
-  first.withdraw();
-  expect([third.tryResize(16 * MiB), queue.expect().tryResize(171)]).toEqual([true, false]);
-});
-
 test("only the request that the database refuses fails", async () => {
   const { queue, submit, transaction } = newQueue();
   const results = Promise.allSettled([submit(["bad"]), submit(["good"])]);
@@ -95,7 +84,6 @@ test("an outage fails all of a transaction's requests, with no second try", asyn
 test.each([
   ["two ordinary requests are written at once", 1_000, MiB, 2],
   ["a few events wait for the transaction in flight", 1, 0, 1],
-  ["two very large requests are written in turn", 1_000, 5 * MiB, 1],
 ])("with two writers, %s", async (_what, events, bytes, atOnce) => {
   const { submit, transaction, transactions } = newQueue(2);
   submit(range(events), bytes);

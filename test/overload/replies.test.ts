@@ -1,7 +1,6 @@
-import { beforeAll, beforeEach, describe, expect, test, vi } from "vitest";
+import { beforeAll, beforeEach, describe, expect, test } from "vitest";
 import { LIMITS, MiB } from "../../src/base/limits.js";
-import { defer } from "../support/cleanup.js";
-import { codeOf, TRANSPORTS } from "../support/client.js";
+import { TRANSPORTS } from "../support/client.js";
 import { describeBoth, embeddedDatabase } from "../support/databases.js";
 import { at, FULL_EVENT, jsonLines, nodeEvent, range } from "../support/events.js";
 import { expectNothingHeld, held, occupy, openConnection } from "../support/overload.js";
@@ -151,13 +150,16 @@ describe("replies", () => {
     const lists = (count) => many(count, (n) => `a${n}: futureAvailability { ...window }`);
     const WINDOW = "fragment window on AvailabilityWindow { fromTs toTs availableQuantity }";
 
-    test("99 aliases of a list in 1,000 rows are refused unread, and a few are served", async () => {
-      const find = vi.spyOn(service.app.services.records, "find");
-      defer(() => find.mockRestore());
-      const query = (count) => `{ ${page(lists(count), "first: 1000")} } ${WINDOW}`;
-      expect(codeOf(await send(service, query(99)))).toBe("LIMIT_EXCEEDED");
-      expect(find).not.toHaveBeenCalled();
-      expect(codeOf(await send(service, query(5)))).toBeUndefined();
+    test("99 aliases of a list end a page early, and a few leave it whole", async () => {
+      const itemsUnder = async (count) => {
+        const query = `{ nodeAvailability(shipNodes: ["YORK"], first: 1000) {
+          items { ${lists(count)} } } } ${WINDOW}`;
+        const reply = await send(service, query);
+        expect(JSON.stringify(reply).length).toBeLessThan(LIMITS.replyBytes);
+        return reply.data.nodeAvailability.items.length;
+      };
+      expect(await itemsUnder(99)).toBeLessThan(200);
+      expect(await itemsUnder(5)).toBe(1_000);
     });
 
     test("one item that its aliases make too large is refused", async () => {
@@ -166,31 +168,30 @@ describe("replies", () => {
     });
   });
 
-  test("a page is served in a place of its own when the budget for pages is full", async () => {
+  test("a page is served as a large one when the budget for pages is full", async () => {
     occupy(service, "pages");
     expect((await service.query(`{ ${page("productId")} }`)).items).toHaveLength(40);
   });
 
   test("large replies take turns, small ones go past, and nothing is read for a client that left", async () => {
-    const { capacity, records } = service.app.services;
-    const places = [await capacity.largeReplies.acquire(), await capacity.largeReplies.acquire()];
-    const acquire = vi.spyOn(capacity.largeReplies, "acquire");
-    const find = vi.spyOn(records, "find");
-    defer(() => vi.restoreAllMocks());
+    const { largeReplies } = service.app.services.admission.permits;
+    const permits = [await largeReplies.acquire(), await largeReplies.acquire()];
     const leaver = askForLarge(await openConnection(service));
     const socket = await service.openSocket();
     socket.start(`{ ${page(COPIES)} }`);
-    await expect.poll(() => acquire.mock.calls.length).toBe(2);
+    await expect.poll(() => largeReplies.queueLength).toBe(2);
     expect(Object.keys(held(service))).toEqual(["requests"]);
 
     leaver.socket.destroy();
     socket.ws.terminate();
     await expect.poll(() => service.metric("freshstock_sockets")).toBe(0);
     expect(await service.quantity("L0000")).toBe(1);
-    find.mockClear();
-    for (const release of places) release();
+    // A read would now fail, and be counted as an internal error.
+    await service.sql("ALTER TABLE availability RENAME TO hidden");
+    for (const release of permits) release();
     await expectNothingHeld(service);
-    expect(find).not.toHaveBeenCalled();
+    await service.sql("ALTER TABLE hidden RENAME TO availability");
+    expect(await service.metric('freshstock_errors_total{code="INTERNAL"}')).toBeFalsy();
     expect((await service.query(`{ ${page(COPIES)} }`)).items.length).toBeGreaterThan(1);
   });
 

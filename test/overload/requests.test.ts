@@ -94,21 +94,20 @@ describe("a write that has no room", () => {
   });
 });
 
-test("of many large bodies two have room, which they give back when their senders leave", async () => {
+test("of many large bodies seven fit, which they give back when their senders leave", async () => {
   const senders = await Promise.all(range(20).map(() => announce("/events", 15e6)));
-  await expect.poll(() => senders.flatMap((one) => one.statuses())).toEqual(Array(18).fill(503));
-  expect(await writer.metric('freshstock_held_bytes{budget="writes"}')).toBe(2 * (15e6 + 4 * KiB));
+  await expect.poll(() => senders.flatMap((one) => one.statuses())).toEqual(Array(13).fill(503));
+  expect(await writer.metric('freshstock_held_bytes{budget="writes"}')).toBe(7 * (15e6 + 4 * KiB));
   expect((await writer.post("/events", eventOf(500))).status).toBe(200);
   for (const { socket } of senders) socket.destroy();
   await expectNothingHeld(service);
 });
 
-test.each([
-  ["bytes", 2, 15 * MiB],
-  ["place in the write queue", 5, 2 * MiB],
-])("a sender that stalls loses its %s to another", async (_what, count, bytes) => {
-  const stalled = await Promise.all(range(count).map(() => announce("/events", bytes)));
-  await expect.poll(() => held(service).writes).toBeGreaterThan(count * bytes);
+test("a sender that stalls loses its memory to another", async () => {
+  occupy(service, "writes", 48 * MiB);
+  const before = held(service).writes;
+  const stalled = await Promise.all(range(2).map(() => announce("/events", 15 * MiB)));
+  await expect.poll(() => held(service).writes - before).toBeGreaterThan(30 * MiB);
   const status = async () => (await writer.post("/events", eventOf(10 * MiB))).status;
   await expect.poll(status, { interval: 300 }).toBe(200);
   await expect.poll(() => stalled.flatMap((one) => one.statuses())).toEqual([503]);
@@ -122,24 +121,30 @@ describe("bodies of no declared length that stall", () => {
       { ...headers, "transfer-encoding": "chunked" },
       `${bytes.toString(16)}\r\n${" ".repeat(bytes)}\r\n`,
     );
+  /** Leaves enough for 16 of them, but not for a large write too. */
+  function fillWrites() {
+    const { bytes } = occupy(service, "writes", 16 * 515 * KiB + 4 * 515 * KiB);
+    return () => held(service).writes - bytes;
+  }
   const evicted = (senders) => senders.filter(({ text }) => text.includes("too slowly"));
-  const webhookStatus = async () => (await writer.post("/events", eventOf(186_000))).status;
+  const webhookStatus = async () => (await writer.post("/events", eventOf(1_200_000))).status;
 
   test.each(["/events", "/graphql"])("on %s give way to an ordinary webhook", async (path) => {
+    const reserved = fillWrites();
     const stalled = await Promise.all(range(16).map(() => chunked(path, 511 * KiB, KEY)));
-    await expect.poll(() => held(service).writes).toBe(16 * 515 * KiB);
+    await expect.poll(reserved).toBe(16 * 515 * KiB);
     await expect.poll(webhookStatus, { interval: 300, timeout: 5_000 }).toBe(200);
     await expect.poll(() => evicted(stalled)).toHaveLength(1);
   });
 
   test("on sockets do too", async () => {
-    const closed = [];
+    const [reserved, closed] = [fillWrites(), []];
     for (const _ of range(16)) {
       const socket = await writer.openSocket();
       socket.ws.send(" ".repeat(511 * KiB), { fin: false });
       socket.closed.then(({ code }) => closed.push(code));
     }
-    await expect.poll(() => held(service).writes).toBeGreaterThanOrEqual(16 * 515 * KiB);
+    await expect.poll(reserved).toBeGreaterThanOrEqual(16 * 515 * KiB);
     await expect.poll(webhookStatus, { interval: 300, timeout: 5_000 }).toBe(200);
     await expect.poll(() => closed).toEqual([1013]);
   });
@@ -232,6 +237,7 @@ describePostgres("while the database is slow", () => {
 
   test("a crowd of senders is refused at once, and all that were let in are written", async () => {
     const unlock = await stallWrites();
+    const others = occupy(busy, "writes", 9 * MiB);
     const replies = [];
     for (const _ of range(60)) {
       const event = JSON.stringify(nodeEvent(newProduct(), 1, 1));
@@ -245,6 +251,30 @@ describePostgres("while the database is slow", () => {
     const written = replies.filter(({ errors }) => !errors);
     expect(written.length).toBeGreaterThanOrEqual(50);
     for (const report of written) expect(report).toMatchObject({ accepted: 1, duplicate: 99 });
+    others.release();
+    await expectNothingHeld(busy);
+  });
+
+  test.each([
+    ["ordinary bodies", 100 * KiB, 6],
+    ["very large bodies", 5 * MiB, 2],
+  ])("%s wait unparsed, by any way in, and none is refused", async (_what, bytes, atOnce) => {
+    const unlock = await stallWrites();
+    const variables = () => ({ events: nodeEvent(newProduct(), 1, 1), x: "x".repeat(bytes) });
+    const ways = [
+      ...TRANSPORTS.map(
+        ([, send]) =>
+          async () =>
+            (await send(busy, INGEST, variables())).data.ingestEvents,
+      ),
+      async () => (await busy.post("/events", eventOf(bytes))).json(),
+    ];
+    const reports = Promise.all([...ways, ...ways, ...ways].map((send) => send()));
+    const { largeWrites } = busy.app.services.admission.permits;
+    await expect.poll(() => largeWrites.queueLength).toBe(9 - atOnce);
+    await expect.poll(() => busy.metric("freshstock_write_queue_events")).toBe(atOnce);
+    await unlock();
+    expect(await reports).toMatchObject(Array(9).fill({ accepted: 1 }));
     await expectNothingHeld(busy);
   });
 

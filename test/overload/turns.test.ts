@@ -3,7 +3,6 @@ import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
 import { TimedOut } from "../../src/base/errors.js";
 import { Cohorts } from "../../src/overload/cohorts.js";
 import { FairQueue } from "../../src/overload/fair-queue.js";
-import { TimeSlices } from "../../src/overload/scheduler.js";
 import { Semaphore } from "../../src/overload/semaphore.js";
 import { range } from "../support/events.js";
 
@@ -11,8 +10,8 @@ beforeEach(() => void vi.useFakeTimers({ toFake: ["performance", "setTimeout", "
 afterEach(() => void vi.useRealTimers());
 
 describe("a semaphore", () => {
-  test("gives its places out in order, and a newcomer does not jump the queue", async () => {
-    const semaphore = new Semaphore(2, 1_000);
+  test("gives its permits out in order, and a newcomer does not jump the queue", async () => {
+    const semaphore = new Semaphore(2, { maxWaitMs: 1_000 });
     const releases = new Map();
     const enter = (name) => semaphore.acquire().then((release) => releases.set(name, release));
     for (const name of "abcd") enter(name);
@@ -24,8 +23,8 @@ describe("a semaphore", () => {
     expect([...releases.keys()].join("")).toBe("abc");
   });
 
-  test("refuses a wait that is too long, and loses no place by it", async () => {
-    const semaphore = new Semaphore(1, 1_000);
+  test("refuses a wait that is too long, and loses no permit by it", async () => {
+    const semaphore = new Semaphore(1, { maxWaitMs: 1_000 });
     const release = await semaphore.acquire();
     const late = semaphore.acquire();
     vi.advanceTimersByTime(1_000);
@@ -35,7 +34,7 @@ describe("a semaphore", () => {
   });
 
   test("gives several permits at once, and a small request does not overtake a large one", async () => {
-    const semaphore = new Semaphore(10, 1_000);
+    const semaphore = new Semaphore(10, { maxWaitMs: 1_000 });
     const entered = [];
     const release = await semaphore.acquire(6);
     const large = semaphore.acquire(99).catch(() => entered.push("large gave up"));
@@ -51,8 +50,27 @@ describe("a semaphore", () => {
     await semaphore.acquire(6);
   });
 
-  test("gets its place back from work that fails", async () => {
-    const semaphore = new Semaphore(1, 1_000);
+  test("lets clients take turns, and keeps nothing of one that gave up", async () => {
+    const semaphore = new Semaphore(1, { maxWaitMs: 1_000, perClient: 1 });
+    const entered = [];
+    const release = await semaphore.acquire();
+    const gaveUp = semaphore.acquire(1, "a");
+    await nextIteration();
+    vi.advanceTimersByTime(1_000);
+    await expect(gaveUp).rejects.toBeInstanceOf(TimedOut);
+    const visits = [..."aaab"].map(async (client) => {
+      const leave = await semaphore.acquire(1, client);
+      entered.push(client);
+      leave();
+    });
+    await nextIteration();
+    release();
+    await Promise.all(visits);
+    expect(entered.join("")).toBe("abaa");
+  });
+
+  test("gets its permit back from work that fails", async () => {
+    const semaphore = new Semaphore(1, { maxWaitMs: 1_000 });
     const failing = semaphore.run(() => Promise.reject(new Error("failed")));
     const next = semaphore.run(async () => "next");
     await expect(failing).rejects.toThrow("failed");
@@ -76,12 +94,18 @@ test("a fair queue serves clients in turn, and an item once, for whoever is firs
   expect(queue.size).toBe(0);
 });
 
-describe("time slices", () => {
+describe("the scheduler", () => {
+  let scheduler;
+  beforeEach(async () => {
+    vi.resetModules();
+    scheduler = await import("../../src/overload/scheduler.js");
+  });
+
   /** Queues jobs of 4 ms, and lists those that ran in each iteration of the event loop. */
-  async function iterationsOf(slices, jobs, eachIteration = () => {}) {
+  async function iterationsOf(jobs, eachIteration = () => {}) {
     const ran = [];
     for (const job of range(jobs)) {
-      slices.turn().then(async () => {
+      scheduler.turn("bulk").then(async () => {
         // A turn lasts through its microtasks.
         await null;
         vi.advanceTimersByTime(4);
@@ -96,43 +120,43 @@ describe("time slices", () => {
     return iterations;
   }
 
-  test("run work in order, and no more than a slice of it between two polls for I/O", async () => {
-    const iterations = await iterationsOf(new TimeSlices(10), 30);
+  test("runs work in order, and no more than a slice of it between two polls for I/O", async () => {
+    const iterations = await iterationsOf(30);
     expect(iterations.flat()).toEqual(range(30));
     // The observer may come just before one slice's start and just after the next one's.
     expect(Math.max(...iterations.map(({ length }) => length))).toBeLessThanOrEqual(6);
     expect(iterations.length).toBeGreaterThanOrEqual(9);
   });
 
-  test("tell work when its slice is over, and begin another in the next iteration", async () => {
-    const slices = new TimeSlices(10);
-    expect(slices.hasTime).toBe(true);
+  test("tells work when its slice is over, and begins another in the next iteration", async () => {
+    expect(scheduler.hasTime("bulk")).toBe(true);
     vi.advanceTimersByTime(10);
-    expect(slices.hasTime).toBe(false);
-    await slices.turn();
-    expect(slices.hasTime).toBe(true);
+    expect(scheduler.hasTime("bulk")).toBe(false);
+    await scheduler.turn("bulk");
+    expect(scheduler.hasTime("bulk")).toBe(true);
   });
 
   test.each([
     { otherWorkMs: 0, sliceMs: 1 },
     { otherWorkMs: 6, sliceMs: 6 },
     { otherWorkMs: 50, sliceMs: 10 },
-  ])("last $sliceMs ms after $otherWorkMs ms of other work", async ({ otherWorkMs, sliceMs }) => {
-    const slices = new TimeSlices(10, 1);
-    await slices.turn();
-    await nextIteration();
-    vi.advanceTimersByTime(otherWorkMs);
-    let lasted = 0;
-    for (; slices.hasTime; lasted++) vi.advanceTimersByTime(1);
-    expect(lasted).toBe(sliceMs);
-  });
+  ])(
+    "gives pushes $sliceMs ms after $otherWorkMs ms of other work",
+    async ({ otherWorkMs, sliceMs }) => {
+      await scheduler.turn("push");
+      await nextIteration();
+      vi.advanceTimersByTime(otherWorkMs);
+      let lasted = 0;
+      for (; scheduler.hasTime("push"); lasted++) vi.advanceTimersByTime(1);
+      expect(lasted).toBe(sliceMs);
+    },
+  );
 
-  test("stand back for new connections, but not for ever", async () => {
-    const slices = new TimeSlices(10);
-    slices.interrupt();
-    const iterations = await iterationsOf(slices, 1, () => {
+  test("stands back for new connections, but not for ever", async () => {
+    scheduler.onConnection();
+    const iterations = await iterationsOf(1, () => {
       vi.advanceTimersByTime(10);
-      slices.interrupt();
+      scheduler.onConnection();
     });
     expect(iterations.length).toBeGreaterThan(1);
     expect(iterations.at(-1)).toEqual([0]);

@@ -46,8 +46,8 @@ describe.each(TRANSPORTS)("on %s", (_name, send) => {
       nesting: [INGEST, { events: nested(200) }],
       aliases: [`{ ${many(101, (n) => `a${n}: __typename`)} }`],
       rows: [pages(11), { n: 1000 }],
-      "rows, by repeated items": [
-        `{ changes(first: 1000) { ${many(11, (n) => `a${n}: items { cursor }`)} } }`,
+      "bytes, by repeated items": [
+        `{ changes(first: 1000) { ${many(70, (n) => `${"a".repeat(990)}${n}: items { cursor }`)} } }`,
       ],
       depth: [`{ __type(name: "Query") { ${"ofType { ".repeat(11)} name ${"} ".repeat(12)} }`],
       "depth of a literal": [

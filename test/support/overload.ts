@@ -6,7 +6,7 @@ import { connect } from "./databases.js";
 
 /** The bytes in each budget that holds any. */
 export function held(service) {
-  const budgets = Object.entries(service.app.services.capacity.budgets);
+  const budgets = Object.entries(service.app.services.admission.budgets);
   return Object.fromEntries(budgets.flatMap(([name, { used }]) => (used ? [[name, used]] : [])));
 }
 
@@ -16,11 +16,11 @@ export function expectNothingHeld(service) {
 
 /** Takes all but `left` bytes of a budget, as other clients would. */
 export function occupy(service, name, left = 0) {
-  const budget = service.app.services.capacity.budgets[name];
-  const hold = budget.hold();
-  hold.resize(budget.capacity - budget.used - left);
-  defer(() => hold.release());
-  return hold;
+  const budget = service.app.services.admission.budgets[name];
+  const reservation = budget.reserve();
+  reservation.resize(budget.capacity - budget.used - left);
+  defer(() => reservation.release());
+  return reservation;
 }
 
 /** Keeps a lock in an open transaction, and returns the function that ends it. */

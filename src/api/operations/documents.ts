@@ -5,19 +5,20 @@ import {
   GraphQLError,
   type GraphQLSchema,
   getOperationAST,
-  separateOperations,
+  Kind,
+  type OperationDefinitionNode,
   validate,
   visit,
 } from "graphql";
 import { LRUCache } from "lru-cache";
 import { ServiceError } from "../../base/errors.js";
-import { checkLimit, LIMITS, limitExceeded, MiB } from "../../base/limits.js";
+import { LIMITS, limitExceeded, MiB } from "../../base/limits.js";
 import { nestsDeeperThan } from "../../events/json.js";
-import { COST } from "../../overload/meter.js";
+import { BYTES, COST } from "../../overload/cost.js";
 import { CompiledOperations } from "./compiled-operations.js";
 import { parseWithinLimits } from "./document-limits.js";
-import { countRows } from "./row-cost.js";
-import { checkVariables } from "./variable-limits.js";
+import { checkOperationCost } from "./field-cost.js";
+import { checkVariables, coerceVariables } from "./variable-limits.js";
 
 export interface GraphQLRequest {
   query: string;
@@ -25,8 +26,7 @@ export interface GraphQLRequest {
   variables?: Record<string, unknown> | null;
 }
 
-/** A valid document. */
-export interface Admitted {
+export interface ValidDocument {
   query: string;
   document: DocumentNode;
   hasAliases: boolean;
@@ -36,15 +36,14 @@ export interface Admitted {
   cost: number;
 }
 
-export type Checked = Admitted | { errors: readonly GraphQLError[] };
+export type Checked = ValidDocument | { errors: readonly GraphQLError[] };
 
 const CACHE_BYTES = 32 * MiB;
-const BYTES_PER_TOKEN = 300;
 
 /** The one gate for a schema's requests, on HTTP and on the socket. */
-export class Admission {
+export class Documents {
   /** By the SHA-256 of their text, which is also how Apollo and persisted queries name them. */
-  private readonly documents = new LRUCache<string, Admitted>({
+  private readonly documents = new LRUCache<string, ValidDocument>({
     maxSize: CACHE_BYTES,
     sizeCalculation: ({ bytes }) => bytes,
     dispose: ({ query }) => this.hashes.delete(query),
@@ -59,35 +58,37 @@ export class Admission {
   }
 
   /** Throws LIMIT_EXCEEDED for a request that asks too much, and returns a malformed one's errors. */
-  admit(request: GraphQLRequest): Checked {
+  check(request: GraphQLRequest): Checked {
     if (nestsDeeperThan(request.variables, LIMITS.variablesDepth)) {
       throw limitExceeded("the nesting of variables", LIMITS.variablesDepth);
     }
     const sha256 = this.hashes.get(request.query) ?? hash("sha256", request.query);
     const known = this.find(sha256);
-    const checked = known ?? this.check(request.query);
+    const checked = known ?? this.parse(request.query);
     if ("errors" in checked) return checked;
     if (!known && this.documents.set(sha256, checked).has(sha256))
       this.hashes.set(request.query, sha256);
     const operation = getOperationAST(checked.document, request.operationName);
-    if (operation) checkVariables(this.schema, operation, request.variables ?? {});
+    if (!operation) return checked;
+    const variables = request.variables ?? {};
+    checkVariables(this.schema, operation, variables);
     // Without aliases each field comes once, and their own limits keep the total within bounds.
-    if (checked.hasAliases) this.checkRows(checked.document, request);
+    if (checked.hasAliases) this.checkCost(checked.document, operation, variables);
     return checked;
   }
 
-  /** A document that was admitted lately. */
-  find(sha256: string): Admitted | undefined {
+  /** A document that passed lately. */
+  find(sha256: string): ValidDocument | undefined {
     return this.documents.get(sha256);
   }
 
-  private check(query: string): Checked {
+  private parse(query: string): Checked {
     let document: DocumentNode | undefined;
     try {
       document = parseWithinLimits(this.schema, query);
       const errors = validate(this.schema, document);
       if (errors.length > 0) return { errors };
-      const bytes = 2 * query.length + BYTES_PER_TOKEN * countTokens(document);
+      const bytes = 2 * query.length + BYTES.documentToken * countTokens(document);
       const cost = /\b__(schema|type)\b/.test(query) ? COST.introspection : 0;
       return { query, document, hasAliases: hasAliases(document), bytes, cost };
     } catch (error) {
@@ -98,15 +99,26 @@ export class Admission {
     }
   }
 
-  private checkRows(document: DocumentNode, { operationName, variables }: GraphQLRequest): void {
-    const operation = getOperationAST(document, operationName);
-    const query = operation && separateOperations(document)[operation.name?.value ?? ""];
-    if (!query) return;
-    checkLimit(
-      "rows in an operation, where aliases and lists within a row count too,",
-      countRows(this.schema, query, variables ?? {}),
-      LIMITS.documentRows,
+  private checkCost(
+    { definitions }: DocumentNode,
+    operation: OperationDefinitionNode,
+    sent: Record<string, unknown>,
+  ): void {
+    const { schema } = this;
+    const variables = coerceVariables(schema, operation, sent);
+    // Execution refuses them, and reads nothing.
+    if (!variables) return;
+    const fragments = Object.fromEntries(
+      definitions.flatMap((one) =>
+        one.kind === Kind.FRAGMENT_DEFINITION ? [[one.name.value, one]] : [],
+      ),
     );
+    try {
+      checkOperationCost({ schema, fragments, variables }, operation);
+    } catch (error) {
+      if (error instanceof ServiceError || !(error instanceof GraphQLError)) throw error;
+      throw new ServiceError("BAD_USER_INPUT", error.message);
+    }
   }
 }
 

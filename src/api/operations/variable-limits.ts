@@ -9,7 +9,7 @@ import {
 import { ServiceError } from "../../base/errors.js";
 import { checkLimit, KiB, LIMITS } from "../../base/limits.js";
 import { isObject } from "../../events/json.js";
-import { footprintOf } from "../../overload/footprint.js";
+import { footprintOf } from "../../overload/cost.js";
 
 /** Variables up to this size get all their errors, from execution. */
 const SMALL_BYTES = 4 * KiB;
@@ -17,7 +17,7 @@ const SMALL_BYTES = 4 * KiB;
 /** The valid variables of requests in flight, as graphql-js coerced them. */
 const coercedOf = new WeakMap<object, Record<string, unknown>>();
 
-/** Undefined where they are not valid. Those that admission has just checked cost nothing. */
+/** Undefined where they are not valid. Those that were just checked cost nothing. */
 export function coerceVariables(
   schema: GraphQLSchema,
   { variableDefinitions = [] }: OperationDefinitionNode,

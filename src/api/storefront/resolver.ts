@@ -1,9 +1,11 @@
+import type { GraphQLResolveInfo } from "graphql";
 import {
   Args,
   ArgsType,
   Ctx,
   Field,
   Float,
+  Info,
   Int,
   Query,
   Resolver,
@@ -15,8 +17,8 @@ import { checkLimit, LIMITS } from "../../base/limits.js";
 import type { ChannelReader } from "../../channels/channel-reader.js";
 import { type Basket, toBasket } from "../../domain/channel/answers.js";
 import { readId } from "../arguments.js";
-import type { Operation } from "../operations/endpoint.js";
-import { rowCost } from "../operations/row-cost.js";
+import { Cost } from "../operations/field-cost.js";
+import type { Reply } from "../operations/reply.js";
 import {
   BasketStock,
   BasketStockInput,
@@ -26,12 +28,12 @@ import {
 } from "./types.js";
 
 /** What a channel's resolvers get. */
-export interface StorefrontContext extends Pick<Operation, "reply" | "client"> {
+export interface StorefrontContext {
   channel: ChannelReader;
+  reply: Reply;
+  /** Null unless it is held to an anonymous client's limits. */
+  client: string | null;
 }
-
-/** About what one product or line takes, in the reply and on the way there. */
-export const ANSWER_BYTES = 600;
 
 const StoreId: PropertyDecorator = Field(() => String, {
   nullable: true,
@@ -77,42 +79,42 @@ class PickupArgs {
 
 @Resolver()
 export class StorefrontResolver {
+  @Cost<ProductArgs>({ rows: ({ productIds }) => productIds.length })
   @Query(() => [ProductStock], {
-    complexity: rowCost.perItemOf("productIds"),
     description: "Can I buy this, how many, and if not, when? One answer for each id, in order.",
   })
   async productStock(
     @Args(() => ProductArgs) args: ProductArgs,
     @Ctx() { channel, reply }: StorefrontContext,
+    @Info() info: GraphQLResolveInfo,
   ): Promise<ProductStock[]> {
     const productIds = readProductIds(args);
-    return reply.build(productIds.length * ANSWER_BYTES, () =>
+    return reply.build(info, productIds.length, () =>
       channel.products(productIds, readStoreId(args)),
     );
   }
 
+  @Cost<BasketArgs>({ rows: ({ lines }) => lines.length })
   @Query(() => BasketStock, {
-    complexity: rowCost.perItemOf("lines"),
     description: "Can I buy all of this? It holds no stock: reserving is the order system's job.",
   })
   async basketStock(
     @Args(() => BasketArgs) args: BasketArgs,
     @Ctx() { channel, reply }: StorefrontContext,
+    @Info() info: GraphQLResolveInfo,
   ): Promise<BasketStock> {
     const basket = readBasket(args.lines);
-    return reply.build(basket.lines.length * ANSWER_BYTES, () =>
-      channel.basket(basket, readStoreId(args)),
-    );
+    return reply.build(info, basket.lines.length, () => channel.basket(basket, readStoreId(args)));
   }
 
+  @Cost<PickupArgs>({ rows: rowsOfPickup })
   @Query(() => [PickupStore], {
-    complexity: (options) =>
-      Math.max(options.args.first, 0) * (rowCost.perItemOf("lines")(options) || 1),
     description: "Where can I collect this? Nearest first, and by id at an equal distance.",
   })
   async pickupStores(
     @Args(() => PickupArgs) args: PickupArgs,
     @Ctx() { channel, reply }: StorefrontContext,
+    @Info() info: GraphQLResolveInfo,
   ): Promise<PickupStore[]> {
     const { near, withinKm, first } = args;
     const basket = readBasket(args.lines);
@@ -121,8 +123,7 @@ export class StorefrontResolver {
     check("withinKm", withinKm, withinKm >= 0, "0 or more");
     check("first", first, first >= 1, "1 or more");
     checkLimit("first", first, LIMITS.pickupStores);
-    const bytes = first * (basket.lines.length + 1) * ANSWER_BYTES;
-    return reply.build(bytes, () => channel.pickupStores(basket, args));
+    return reply.build(info, rowsOfPickup(args), () => channel.pickupStores(basket, args));
   }
 
   @Subscription(() => ProductStock, {
@@ -141,6 +142,10 @@ export class StorefrontResolver {
     if (answer) return answer;
     throw new ServiceError("BAD_USER_INPUT", "Subscribe on a WebSocket, with graphql-ws.");
   }
+}
+
+function rowsOfPickup({ first, lines }: PickupArgs): number {
+  return first * Math.max(lines.length, 1);
 }
 
 /** It keeps its spelling, so that a page finds its own id in the answer. */

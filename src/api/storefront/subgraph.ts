@@ -13,8 +13,8 @@ import type { ProductAnswer } from "../../channels/product-answer.js";
 import type { Entity } from "../../domain/channel/channel.js";
 import { isObject, type JsonObject } from "../../events/json.js";
 import { readList } from "../arguments.js";
-import { rowCost } from "../operations/row-cost.js";
-import { ANSWER_BYTES, readAskedId, readStoreId, type StorefrontContext } from "./resolver.js";
+import type { FieldCost } from "../operations/field-cost.js";
+import { readAskedId, readStoreId, type StorefrontContext } from "./resolver.js";
 
 /** 2.4 is the first version with subscriptions. */
 const LINK =
@@ -23,6 +23,10 @@ const LINK =
 type Loaders = Map<string | null, DataLoader<string, ProductAnswer>>;
 
 /** For each operation and store, so that all of a gateway's products are read together. */
+const ENTITIES_COST: FieldCost<{ representations: unknown[] }> = {
+  rows: ({ representations }) => representations.length,
+};
+
 const loadersOf = new WeakMap<StorefrontContext, Loaders>();
 
 export function toSubgraph(schema: GraphQLSchema, { type, key, keyType }: Entity): GraphQLSchema {
@@ -54,9 +58,9 @@ export function toSubgraph(schema: GraphQLSchema, { type, key, keyType }: Entity
   };
   define(["Query", "_service"], { resolve: () => ({ sdl }) });
   define(["Query", "_entities"], {
-    extensions: { complexity: rowCost.perItemOf("representations") },
-    resolve: (_root, { representations }) =>
-      readList<unknown>("representations", representations).map((sent) => {
+    extensions: { cost: ENTITIES_COST },
+    resolve: (_root, { representations }, { reply }, info) => {
+      const entities = readList<unknown>("representations", representations).map((sent) => {
         const id = isObject(sent) && sent.__typename === type ? sent[key] : undefined;
         if (typeof id === "string" || Number.isInteger(id))
           return { __typename: type, [key]: String(id) };
@@ -64,10 +68,12 @@ export function toSubgraph(schema: GraphQLSchema, { type, key, keyType }: Entity
           "BAD_USER_INPUT",
           `A representation must be a ${type} with its ${key}.`,
         );
-      }),
+      });
+      return reply.build(info, entities.length, () => entities);
+    },
   });
   define([type, "stock"], {
-    extensions: { complexity: rowCost.item },
+    extensions: { cost: { rows: () => 1 } satisfies FieldCost },
     resolve: (entity, args, context) =>
       loaderFor(context, readStoreId(args)).load(readAskedId(key, entity[key] as string)),
   });
@@ -78,13 +84,9 @@ function loaderFor(
   context: StorefrontContext,
   storeId: string | null,
 ): DataLoader<string, ProductAnswer> {
-  const { channel, reply } = context;
   const loaders: Loaders = loadersOf.get(context) ?? new Map();
   const loader =
-    loaders.get(storeId) ??
-    new DataLoader((ids) =>
-      reply.build(ids.length * ANSWER_BYTES, () => channel.products([...ids], storeId)),
-    );
+    loaders.get(storeId) ?? new DataLoader((ids) => context.channel.products([...ids], storeId));
   loadersOf.set(context, loaders.set(storeId, loader));
   return loader;
 }

@@ -11,7 +11,6 @@ import type {
 import type { Point } from "../../domain/channel/nearest.js";
 import type { Timestamp } from "../../domain/timestamp.js";
 import { defineEnum } from "../enums.js";
-import { rowCost } from "../operations/row-cost.js";
 import { TimestampScalar } from "../scalars.js";
 
 const LevelEnum = defineEnum<StockLevel>("ProductStockLevel", "What a badge would say.", {
@@ -108,7 +107,7 @@ export class BasketStock implements BasketAnswer {
   })
   availableFrom!: Timestamp | null;
 
-  @Field(() => [BasketLineStock], { complexity: rowCost.item, description: "In the order sent." })
+  @Field(() => [BasketLineStock], { description: "In the order sent." })
   lines!: BasketLineStock[];
 }
 

@@ -1,13 +1,13 @@
 import { setImmediate } from "node:timers/promises";
 import type { Logger } from "pino";
-import { messageOf, ServiceError } from "../../base/errors.js";
-import { KiB } from "../../base/limits.js";
+import { messageOf } from "../../base/errors.js";
 import { pause } from "../../base/loops.js";
 import type { Channel } from "../../domain/channel/channel.js";
 import type { Timeline } from "../../domain/channel/timeline.js";
 import { type Filter, matchesKey } from "../../domain/filter.js";
 import type { Key } from "../../domain/key.js";
-import type { ByteBudget, Hold } from "../../overload/byte-budget.js";
+import type { Budget } from "../../overload/budget.js";
+import { BYTES } from "../../overload/cost.js";
 import { FairQueue } from "../../overload/fair-queue.js";
 import { hasTime, turn } from "../../overload/scheduler.js";
 import { filterOf, isSum, type Subject } from "../selection.js";
@@ -15,13 +15,12 @@ import type { TimelineReader } from "../timeline-reader.js";
 import { type Listener, Watcher } from "./watcher.js";
 
 export interface WatchersContext {
-  budget: ByteBudget;
+  budget: Budget;
   now(): number;
   log: Logger;
   signal: AbortSignal;
 }
 
-const WATCHER_BYTES = 2 * KiB;
 const WATCHERS_IN_A_READ = { lookups: 500, sums: 16 };
 /** Every push waits for the read in flight, so one anonymous client gets this part of a read. */
 const CLIENT_SHARE = 1 / 16;
@@ -58,7 +57,7 @@ export class ChannelWatchers {
     return this.byProduct.size;
   }
 
-  /** Throws UNAVAILABLE where there is no room for another watcher. */
+  /** Throws UNAVAILABLE where another watcher does not fit in the budget. */
   join(subject: Subject, listener: Listener, client: string | null): Watcher {
     const stores = this.byProduct.get(subject.productId) ?? new Map<string | null, Watcher>();
     const watcher = stores.get(subject.storeId) ?? this.create(subject, client);
@@ -76,7 +75,7 @@ export class ChannelWatchers {
     if (stores?.delete(storeId) && stores.size === 0) this.byProduct.delete(productId);
     this.timed.delete(watcher);
     this.queueOf(watcher).outdated.delete(watcher);
-    watcher.hold.release();
+    watcher.reservation.release();
   }
 
   onChange(key: Key): void {
@@ -110,7 +109,7 @@ export class ChannelWatchers {
   }
 
   private create(subject: Subject, client: string | null): Watcher {
-    return new Watcher(this.channel, subject, reserve(this.context.budget, client, WATCHER_BYTES));
+    return new Watcher(this.channel, subject, this.context.budget.reserve(client, BYTES.watcher));
   }
 
   private queueOf({ subject }: Watcher): RefreshQueue {
@@ -156,16 +155,6 @@ export class ChannelWatchers {
       else this.timed.add(watcher);
     });
   }
-}
-
-/** Throws UNAVAILABLE where there is no room. */
-export function reserve(budget: ByteBudget, client: string | null, bytes: number): Hold {
-  const hold = budget.hold(client);
-  if (hold.tryResize(bytes)) return hold;
-  throw new ServiceError(
-    "UNAVAILABLE",
-    "Too many products are being watched. It is safe to retry.",
-  );
 }
 
 interface RefreshQueue {

@@ -5,18 +5,19 @@ import type { Channel } from "../../domain/channel/channel.js";
 import { EVERYTHING } from "../../domain/filter.js";
 import type { Feed } from "../../feed/feed.js";
 import type { PushStream } from "../../feed/push-stream.js";
-import type { Capacity } from "../../overload/capacity.js";
+import type { Budget } from "../../overload/budget.js";
+import { BYTES } from "../../overload/cost.js";
 import type { Database } from "../../store/connection/database.js";
 import { readHead } from "../../store/log/read-changes.js";
 import type { ProductAnswer } from "../product-answer.js";
 import { normaliseSubject, type Subject } from "../selection.js";
 import type { TimelineReader } from "../timeline-reader.js";
-import { ChannelWatchers, reserve } from "./channel-watchers.js";
+import { ChannelWatchers } from "./channel-watchers.js";
 import { StockStream } from "./stock-stream.js";
 import type { Listener, Watcher } from "./watcher.js";
 
 export interface LiveStockParts {
-  capacity: Capacity;
+  budget: Budget;
   database: Database;
   feed: Feed;
   now(): number;
@@ -25,8 +26,6 @@ export interface LiveStockParts {
 /** One timer looks at the clock for all watchers, which also holds where the clock is set. */
 const TICK_MS = 200;
 const RETRY_MS = 500;
-/** What a subscription holds for each product, besides the watcher that it shares. */
-const LISTENER_BYTES = 256;
 
 /** Keeps the storefront's subscribers right: by the change log, and by the clock. */
 export class LiveStock {
@@ -55,12 +54,11 @@ export class LiveStock {
     client: string | null,
   ): PushStream<ProductAnswer> {
     const watchers = this.watchersOf(channel);
-    const { subscriptions } = this.services.capacity.budgets;
-    const hold = reserve(subscriptions, client, subjects.length * LISTENER_BYTES);
+    const reservation = this.services.budget.reserve(client, subjects.length * BYTES.listener);
     const joined = new Map<Listener, Watcher>();
     const stream = new StockStream(channel, () => {
       for (const [listener, watcher] of joined) watchers.leave(watcher, listener);
-      hold.release();
+      reservation.release();
       if (--this.subscriptions === 0) void this.stopFollowing();
     });
     if (this.subscriptions++ === 0) {
@@ -88,9 +86,9 @@ export class LiveStock {
   }
 
   private watchersOf(channel: Channel): ChannelWatchers {
-    const { capacity, now } = this.services;
+    const { budget, now } = this.services;
     const context = {
-      budget: capacity.budgets.subscriptions,
+      budget,
       now,
       log: this.log,
       signal: this.closing.signal,

@@ -3,7 +3,7 @@ import type { Channel } from "../../domain/channel/channel.js";
 import type { AnswerStep, Timeline } from "../../domain/channel/timeline.js";
 import { stepsFrom } from "../../domain/figure.js";
 import { momentAt } from "../../domain/timestamp.js";
-import type { Hold } from "../../overload/byte-budget.js";
+import type { Reservation } from "../../overload/budget.js";
 import { type ProductAnswer, toProductAnswer } from "../product-answer.js";
 import type { Subject } from "../selection.js";
 
@@ -35,7 +35,7 @@ export class Watcher {
   constructor(
     private readonly channel: Channel,
     readonly subject: Subject,
-    readonly hold: Hold,
+    readonly reservation: Reservation,
   ) {}
 
   get isIdle(): boolean {

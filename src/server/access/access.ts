@@ -5,7 +5,8 @@ import { LIMITS } from "../../base/limits.js";
 import type { AccessOptions } from "../../config/access.js";
 import { isOpen } from "../../config/credentials.js";
 import { type Caller, hasRole } from "../../domain/caller.js";
-import { ClientLimits } from "./client-limits.js";
+import type { Allowances } from "../../overload/allowances.js";
+import { type ClientOf, clientsBehind } from "./clients.js";
 import { Credentials } from "./credentials.js";
 
 /** Whether an address serves anyone from anywhere, as a public channel does. */
@@ -23,11 +24,14 @@ const SHOPPER: Caller = { roles: [], anonymous: true };
 
 /** Who may call, from where, and how often. HTTP requests and sockets both pass through here. */
 export class Access {
-  readonly limits: ClientLimits;
+  readonly clientOf: ClientOf;
   private readonly credentials: Credentials | null;
 
-  constructor(private readonly options: AccessOptions) {
-    this.limits = new ClientLimits(options);
+  constructor(
+    private readonly options: AccessOptions,
+    private readonly allowances: Allowances,
+  ) {
+    this.clientOf = clientsBehind(options.trustedProxies);
     this.credentials = isOpen(options) ? null : new Credentials(options);
   }
 
@@ -66,8 +70,7 @@ export class Access {
         : this.identifyCaller(request, authorization));
       return caller;
     } finally {
-      if (!caller || caller.anonymous)
-        await this.limits.countRequest(this.limits.clientOf(request));
+      if (!caller || caller.anonymous) await this.allowances.countRequest(this.clientOf(request));
     }
   }
 

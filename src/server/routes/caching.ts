@@ -6,7 +6,7 @@ import type {
   GraphQLRequestContextWillSendResponse,
 } from "@apollo/server";
 import type { FastifyReply, FastifyRequest } from "fastify";
-import type { Admission, Admitted } from "../../api/operations/documents.js";
+import type { Documents, ValidDocument } from "../../api/operations/documents.js";
 import { isObject } from "../../events/json.js";
 
 const SHA256_LENGTH = 64;
@@ -19,13 +19,13 @@ interface ReadOnlyCache<Value> {
   delete(): Promise<void>;
 }
 
-/** Shows Apollo the admitted documents, by a key that ends with their hash. Only admission adds any. */
-export function viewOfAdmitted<Field extends "query" | "document">(
-  admission: Admission,
+/** Shows Apollo the valid documents, by a key that ends with their hash. It can add none. */
+export function viewOfDocuments<Field extends "query" | "document">(
+  documents: Documents,
   field: Field,
-): ReadOnlyCache<Admitted[Field]> {
+): ReadOnlyCache<ValidDocument[Field]> {
   return {
-    get: async (key) => admission.find(key.slice(-SHA256_LENGTH))?.[field],
+    get: async (key) => documents.find(key.slice(-SHA256_LENGTH))?.[field],
     set: async () => {},
     delete: async () => {},
   };

@@ -1,16 +1,11 @@
 import type { IncomingHttpHeaders } from "node:http";
 import type { FastifyInstance, FastifyRequest } from "fastify";
-import pLimit from "p-limit";
 import type { Writer } from "../../api/grants.js";
 import { ServiceError } from "../../base/errors.js";
 import type { Caller } from "../../domain/caller.js";
 import { decodeCloudEventsHeader } from "../../events/cloudevents-header.js";
 import { readRequest } from "../../events/message.js";
 import type { Report } from "../../ingest/report.js";
-import { SMALL_REQUEST_BYTES } from "../intake.js";
-
-/** Enough to keep the writers busy. The others wait as bytes, which take far less memory. */
-const LARGE_BODIES_AT_ONCE = 6;
 
 type EventsRequest = FastifyRequest<{ Body: Buffer | undefined }>;
 
@@ -19,24 +14,20 @@ export function addEventsRoute(
   server: FastifyInstance,
   writerOf: (caller: Caller) => Writer,
 ): void {
-  const inTurn = pLimit(LARGE_BODIES_AT_ONCE);
   server.post<{ Body: Buffer | undefined }>(
     "/events",
     // Refuses a caller that may not write before its body is read.
     { onRequest: async (request) => void writerOf(request.caller) },
-    (request) => {
-      const run = (): Promise<Report> => deliver(request, writerOf(request.caller));
-      return (request.body?.length ?? 0) > SMALL_REQUEST_BYTES ? inTurn(run) : run();
-    },
+    (request) => deliver(request, writerOf(request.caller)),
   );
 }
 
 async function deliver(
-  { body = Buffer.alloc(0), headers, room }: EventsRequest,
+  { body = Buffer.alloc(0), headers, admitted }: EventsRequest,
   writer: Writer,
 ): Promise<Report> {
+  await admitted.start();
   const { events, problem } = await readRequest(body, (name) => cloudEventHeader(headers, name));
-  room.start();
   if (problem) throw new ServiceError("BAD_USER_INPUT", `The body is ${problem}`);
   const locate = (): { origin: string } => ({ origin: "webhook" });
   return writer.ingest({ source: "webhook", events, bytes: body.length, locate });

@@ -18,21 +18,20 @@ import type { Logger } from "pino";
 import type { CompiledOperations } from "../../api/operations/compiled-operations.js";
 import type { Checked } from "../../api/operations/documents.js";
 import type { Endpoint } from "../../api/operations/endpoint.js";
-import { ReplyBudget } from "../../api/operations/reply-budget.js";
 import { ServiceError } from "../../base/errors.js";
 import { isObject } from "../../events/json.js";
 import { decodeJson } from "../../events/raw-event.js";
-import { COST } from "../../overload/meter.js";
+import { SMALL_REQUEST_BYTES } from "../../overload/admitted-request.js";
+import { COST } from "../../overload/cost.js";
 import { hasTime, turn } from "../../overload/scheduler.js";
 import { STOREFRONT_PREFIX } from "../endpoints.js";
-import { SMALL_REQUEST_BYTES } from "../intake.js";
 import type { Transport } from "../transport.js";
 import {
   cacheControlPlugin,
   PERSISTED_QUERY_MISS,
   persistedHashOf,
   revalidate,
-  viewOfAdmitted,
+  viewOfDocuments,
 } from "./caching.js";
 
 type Handler = (request: FastifyRequest, reply: FastifyReply) => Promise<unknown>;
@@ -73,40 +72,26 @@ async function createHandler(
   server.addHook("onClose", () => apollo.stop());
 
   return async (request, reply) => {
-    const requestBytes = (request.body as Buffer | undefined)?.length ?? 0;
-    if (requestBytes > SMALL_REQUEST_BYTES) await turn("bulk");
+    const { caller, admitted } = request;
+    const { bodyBytes, meter } = admitted;
+    if (bodyBytes > SMALL_REQUEST_BYTES) await admitted.start().then(() => turn("bulk"));
     else if (!hasTime("request")) await turn("request");
-    const { caller, client } = request;
-    const hasLeft = (): boolean => request.raw.socket.destroyed;
-    const budget = new ReplyBudget(transport.intake.capacity, client, hasLeft);
-    const meter = transport.access.limits.meter(client, hasLeft);
     // First, so that a caller who may not use the endpoint is told nothing else.
-    const context = createContext({
-      caller,
-      client,
-      meter,
-      requestBytes,
-      reply: budget,
-      paceRead: (read) => read(),
-    });
-    await meter.charge((requestBytes + request.url.length) * COST.byte);
-    const admitted = admit(request, endpoint);
+    const context = createContext({ caller, request: admitted, paceRead: (read) => read() });
+    await meter.charge((bodyBytes + request.url.length) * COST.byte);
+    const checked = check(request, endpoint);
     // Not left to Apollo: another request may bring the text meanwhile, and this one would run unchecked.
-    if (admitted === "unknown hash") return PERSISTED_QUERY_MISS;
+    if (checked === "unknown hash") return PERSISTED_QUERY_MISS;
     // Apollo would parse and validate the document again, and with no limits.
-    if (admitted && "errors" in admitted) {
+    if (checked && "errors" in checked) {
       const type = GRAPHQL_RESPONSE.exec(request.headers.accept ?? "")?.[0] ?? "application/json";
       reply.code(400).type(type);
-      return { errors: admitted.errors.map(transport.formatError) };
+      return { errors: checked.errors.map(transport.formatError) };
     }
-    if (admitted?.cost) await meter.charge(admitted.cost);
+    if (checked?.cost) await meter.charge(checked.cost);
 
-    try {
-      const body = await execute(apollo, request, reply, context);
-      return caching ? revalidate(request, reply, body) : body;
-    } finally {
-      budget.release();
-    }
+    const body = await execute(apollo, request, reply, context);
+    return caching ? revalidate(request, reply, body) : body;
   };
 }
 
@@ -135,22 +120,22 @@ function searchOf(url: string): string {
 }
 
 function apolloOptions(
-  { admission, caching }: Endpoint,
+  { documents, caching }: Endpoint,
   transport: Transport,
 ): ApolloServerOptions<BaseContext> {
   return {
-    schema: admission.schema,
+    schema: documents.schema,
     // Stated, so that NODE_ENV changes nothing.
     introspection: true,
     includeStacktraceInErrorResponses: false,
     stopOnTerminationSignals: false,
     // Apollo finds each document parsed and validated, and keeps no second copy of it.
-    documentStore: viewOfAdmitted(admission, "document"),
-    persistedQueries: caching ? { cache: viewOfAdmitted(admission, "query") } : false,
+    documentStore: viewOfDocuments(documents, "document"),
+    persistedQueries: caching ? { cache: viewOfDocuments(documents, "query") } : false,
     // An endpoint that can be cached has no mutations, so a forged request can do nothing.
     csrfPrevention: !caching,
     plugins: [
-      compiledOperationsPlugin(admission.compiled, transport),
+      compiledOperationsPlugin(documents.compiled, transport),
       ...(caching ? [cacheControlPlugin(caching.maxAgeSeconds)] : []),
       ApolloServerPluginCacheControlDisabled(),
       ApolloServerPluginInlineTraceDisabled(),
@@ -184,26 +169,26 @@ function compiledOperationsPlugin(
 }
 
 /** Parses the request and applies the limits. Null where it has no document, which Apollo refuses. */
-function admit(
+function check(
   request: FastifyRequest,
-  { admission, caching }: Endpoint,
+  { documents, caching }: Endpoint,
 ): Checked | "unknown hash" | null {
-  request.room.start();
   const parameters = request.method === "POST" ? parseBody(request) : parseSearch(request);
   if (!isObject(parameters)) return null;
   const { operationName, variables, extensions } = parameters;
   const sent = parameters.query;
   const hash = caching && typeof sent !== "string" ? persistedHashOf(extensions) : null;
-  const query = hash === null ? sent : admission.find(hash)?.query;
+  const query = hash === null ? sent : documents.find(hash)?.query;
   if (hash !== null && !query) return "unknown hash";
   if (typeof query !== "string" || !query) return null;
-  const admitted = admission.admit({
+  const checked = documents.check({
     query,
     operationName: typeof operationName === "string" ? operationName : null,
     variables: isObject(variables) ? variables : null,
   });
-  if (!("errors" in admitted)) request.room.keep(admitted, parameters);
-  return admitted;
+  if ("errors" in checked) return checked;
+  request.admitted.reserveParsed({ value: parameters, document: checked, isSubscription: false });
+  return checked;
 }
 
 function parseBody(request: FastifyRequest): unknown {

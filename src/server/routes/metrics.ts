@@ -69,7 +69,7 @@ export function addServiceMetrics(
     labelNames: ["budget"],
     registers: [registry],
     collect() {
-      for (const [budget, { used }] of Object.entries(services.capacity.budgets)) {
+      for (const [budget, { used }] of Object.entries(services.admission.budgets)) {
         this.set({ budget }, used);
       }
     },

@@ -8,11 +8,10 @@ import {
   locatedError,
 } from "graphql";
 import { makeServer, type Server, type SubscribePayload } from "graphql-ws";
-import { ReplyBudget } from "../../api/operations/reply-budget.js";
 import { operationKeyOf, SharedResults } from "../../api/operations/shared-results.js";
 import { ServiceError } from "../../base/errors.js";
 import { PushStream } from "../../feed/push-stream.js";
-import { COST } from "../../overload/meter.js";
+import { COST } from "../../overload/cost.js";
 import { hasTime } from "../../overload/scheduler.js";
 import type { Transport } from "../transport.js";
 import type { SocketMessage, SocketSession } from "./session.js";
@@ -26,7 +25,7 @@ interface SocketOperation extends ExecutionArgs {
   payload: SubscribePayload;
 }
 
-/** graphql-ws, with the admission, roles and error masking that HTTP has. Apollo's do not apply. */
+/** graphql-ws, with the limits, roles and error masking that HTTP has. Apollo's do not apply. */
 export class SocketProtocol {
   readonly server: Server<SocketSession>;
   /** The queries and mutations in flight. */
@@ -45,7 +44,7 @@ export class SocketProtocol {
       },
       // Parsing here keeps a bad document from closing the whole socket.
       onSubscribe: ({ extra }, id, payload) =>
-        this.admit(extra, id, payload).catch((error) => [locatedError(error, undefined)]),
+        this.check(extra, id, payload).catch((error) => [locatedError(error, undefined)]),
       execute: (operation) => this.execute(operation),
       subscribe: (operation) => this.subscribe(operation as SocketOperation),
       onNext: (_context, _id, _payload, _args, result) =>
@@ -54,31 +53,28 @@ export class SocketProtocol {
     });
   }
 
-  private async admit(
+  private async check(
     session: SocketSession,
     id: string,
     payload: SubscribePayload,
   ): Promise<SocketOperation | readonly GraphQLError[]> {
-    const { admission, createContext } = session.endpoint;
+    const { documents, createContext } = session.endpoint;
     const message = session.current as SocketMessage;
+    const { admitted, value } = message;
     this.transport.metrics.countSocketOperation();
     await session.startOperation(message);
-    const { sender, paceRead } = session;
-    const hasLeft = (): boolean => !session.writer.isOpen;
-    const meter = this.transport.access.limits.meter(sender.client, hasLeft);
-    await meter.charge(message.bytes * COST.byte);
-    const admitted = admission.admit(payload);
-    if ("errors" in admitted) return admitted.errors;
-    await meter.charge(admitted.cost);
+    await admitted.meter.charge(message.bytes * COST.byte);
+    const checked = documents.check(payload);
+    if ("errors" in checked) return checked.errors;
+    await admitted.meter.charge(checked.cost);
 
-    const { document } = admitted;
+    const { document } = checked;
     const { operationName, variables: variableValues } = payload;
     const isSubscription = getOperationAST(document, operationName)?.operation === "subscription";
-    message.room.keep(admitted, message.value, isSubscription);
-    message.reply = new ReplyBudget(this.transport.intake.capacity, sender.client, hasLeft);
-    const { bytes: requestBytes, reply } = message;
-    const contextValue = createContext({ ...sender, meter, requestBytes, reply, paceRead });
-    const { schema } = admission;
+    admitted.reserveParsed({ value, document: checked, isSubscription });
+    const { caller, paceRead } = session;
+    const contextValue = createContext({ caller, request: admitted, paceRead });
+    const { schema } = documents;
     return {
       schema,
       document,

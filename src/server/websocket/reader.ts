@@ -2,10 +2,10 @@ import type { Duplex } from "node:stream";
 import { CloseCode } from "graphql-ws";
 import type { WebSocket } from "ws";
 import { ServiceError } from "../../base/errors.js";
-import { PROGRESS_BYTES } from "../../overload/capacity.js";
+import { type AdmittedRequest, SMALL_REQUEST_BYTES } from "../../overload/admitted-request.js";
+import { PROGRESS_BYTES } from "../../overload/budget.js";
 import { turn, type WorkKind } from "../../overload/scheduler.js";
 import { requestByteLimit } from "../access/access.js";
-import { type RequestRoom, SMALL_REQUEST_BYTES } from "../intake.js";
 import type { SocketSession } from "./session.js";
 
 const MESSAGE_TOO_BIG = 1009;
@@ -27,9 +27,11 @@ export class SocketReader {
   private arriving = 0;
   private controlFrames = 0;
   private progressAt = 0;
-  private arrivingRoom: RequestRoom | null = null;
+  private arrivingRequest: AdmittedRequest | null = null;
   private endedInChunk = false;
   private waiting = 0;
+  /** Keeps the messages in order, where one waits for its permits. */
+  private previous = Promise.resolve();
   private whileCongested = 0;
   private isRefused = false;
 
@@ -37,7 +39,7 @@ export class SocketReader {
     private readonly socket: WebSocket,
     stream: Duplex,
     private readonly session: SocketSession,
-    private readonly handle: (data: Buffer, room: RequestRoom) => Promise<void>,
+    private readonly handle: (data: Buffer, admitted: AdmittedRequest) => Promise<void>,
   ) {
     const onControl = ({ length }: Buffer): void => {
       this.messageBytes -= CONTROL_FRAME_BYTES + length;
@@ -46,7 +48,7 @@ export class SocketReader {
     socket.on("message", (data: Buffer) => void this.onMessage(data));
     socket.on("ping", onControl).on("pong", onControl);
     socket.on("ping", (data) => session.writer.pong(data));
-    socket.on("close", () => this.arrivingRoom?.release());
+    socket.on("close", () => this.arrivingRequest?.release());
     // This runs after the listener of `ws`, and so after the events that the chunk completes.
     stream.on("data", ({ length }: Buffer) => this.onChunk(length));
   }
@@ -58,20 +60,20 @@ export class SocketReader {
     this.endedInChunk = false;
     this.controlFrames = 0;
     if (this.arriving === 0) {
-      this.arrivingRoom?.release();
-      this.arrivingRoom = null;
+      this.arrivingRequest?.release();
+      this.arrivingRequest = null;
     }
     if (this.arriving <= SMALL_REQUEST_BYTES || this.isTooBig(this.arriving)) return;
-    const isProgress = !this.arrivingRoom || this.arriving - this.progressAt >= PROGRESS_BYTES;
-    this.arrivingRoom ??= this.session.openRoom();
+    const isProgress = !this.arrivingRequest || this.arriving - this.progressAt >= PROGRESS_BYTES;
+    this.arrivingRequest ??= this.session.admit();
     try {
-      this.arrivingRoom.reserve(this.arriving);
+      this.arrivingRequest.reserveBody(this.arriving);
     } catch (error) {
       this.refuse(() => this.session.refuse(error as ServiceError));
     }
     if (!isProgress) return;
     this.progressAt = this.arriving;
-    this.arrivingRoom.awaitSender(() => {
+    this.arrivingRequest.onStall(() => {
       const error = new ServiceError("UNAVAILABLE", "A message came too slowly.");
       this.refuse(() => this.session.refuse(error));
     });
@@ -84,23 +86,40 @@ export class SocketReader {
     this.whileCongested = session.writer.congested ? this.whileCongested + 1 : 0;
     if (this.whileCongested > MAX_MESSAGES_WHILE_CONGESTED) return socket.terminate();
 
-    const room = this.arrivingRoom ?? session.openRoom();
-    this.arrivingRoom = null;
-    room.arrived();
-    await this.waitForTurn("request", 1);
+    const admitted = this.arrivingRequest ?? session.admit();
+    this.arrivingRequest = null;
+    admitted.onStall(null);
+    await this.waitForTurn("request", 1, () => this.start(admitted, data.length));
     try {
-      if (session.writer.isOpen) await this.handle(data, room);
+      if (session.writer.isOpen) await this.handle(data, admitted);
     } catch (error) {
       socket.close(CloseCode.InternalServerError, session.formatError(error).message);
     } finally {
-      room.release();
+      admitted.release();
     }
   }
 
-  private async waitForTurn(kind: WorkKind, messages: number): Promise<void> {
+  /** A large message is not parsed before it has its memory. A small one gets its refusal as a reply. */
+  private async start(admitted: AdmittedRequest, bytes: number): Promise<void> {
+    if (bytes <= SMALL_REQUEST_BYTES) return;
+    try {
+      admitted.reserveBody(bytes);
+      await admitted.start();
+    } catch (error) {
+      this.refuse(() => this.session.refuse(error as ServiceError));
+    }
+  }
+
+  private async waitForTurn(
+    kind: WorkKind,
+    messages: number,
+    first?: () => Promise<void>,
+  ): Promise<void> {
     const { socket } = this;
     this.waiting += messages;
     if (this.waiting >= MAX_WAITING) socket.pause();
+    this.previous = this.previous.then(first);
+    await this.previous;
     await turn(kind);
     this.waiting -= messages;
     if (this.waiting === 0 && socket.isPaused && !this.isRefused) socket.resume();

@@ -17,7 +17,7 @@ import { SocketWriter } from "./writer.js";
 
 /** Often enough to keep a proxy from closing a quiet socket. */
 const PING_MS = 25_000;
-/** Five minutes: a client that only stops reading for a while keeps its place. */
+/** Five minutes: a client that only stops reading for a while keeps its socket. */
 const MAX_UNANSWERED_PINGS = 12;
 const CLOSE_GRACE_MS = 1_000;
 const GOING_AWAY = 1001;
@@ -102,7 +102,7 @@ export class SocketServer {
     endpoint: Endpoint,
   ): void {
     const { transport } = this;
-    const writer = new SocketWriter(socket, stream, transport.intake.capacity.budgets.unsent);
+    const writer = new SocketWriter(socket, stream, transport.admission.budgets.unsent);
     const session = new SocketSession(socket, writer, request, endpoint, transport);
     const onClosed = this.protocol.server.opened(
       {
@@ -110,8 +110,8 @@ export class SocketServer {
         send: (message) => writer.send(message),
         close: (code, reason) => socket.close(code, reason?.replace(/[^ -~]/g, "?").slice(0, 120)),
         onMessage: (handle) =>
-          new SocketReader(socket, stream, session, async (data, room) => {
-            if (!this.stopping) await session.handle(data, room, handle);
+          new SocketReader(socket, stream, session, async (data, admitted) => {
+            if (!this.stopping) await session.handle(data, admitted, handle);
           }),
       },
       session,

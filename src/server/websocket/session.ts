@@ -3,15 +3,14 @@ import { CloseCode } from "graphql-ws";
 import type { WebSocket } from "ws";
 import type { Endpoint } from "../../api/operations/endpoint.js";
 import type { ErrorFormatter } from "../../api/operations/format-error.js";
-import type { ReplyBudget } from "../../api/operations/reply-budget.js";
 import { ServiceError } from "../../base/errors.js";
 import { checkLimit, LIMITS } from "../../base/limits.js";
-import type { Caller } from "../../domain/caller.js";
+import { type Caller, hasRole } from "../../domain/caller.js";
 import { isObject } from "../../events/json.js";
 import { decodeJson } from "../../events/raw-event.js";
 import type { PaceRead, PushStream } from "../../feed/push-stream.js";
+import type { AdmittedRequest } from "../../overload/admitted-request.js";
 import { Semaphore } from "../../overload/semaphore.js";
-import type { RequestRoom, Sender } from "../intake.js";
 import type { Transport } from "../transport.js";
 import type { SocketWriter } from "./writer.js";
 
@@ -27,8 +26,7 @@ const READS_AT_ONCE = 4;
 export interface SocketMessage {
   value: unknown;
   bytes: number;
-  room: RequestRoom;
-  reply?: ReplyBudget;
+  admitted: AdmittedRequest;
   stream?: PushStream<object>;
 }
 
@@ -51,11 +49,10 @@ export class SocketSession {
     readonly endpoint: Endpoint,
     private readonly transport: Transport,
   ) {
-    const { limits } = transport.access;
-    this.client = limits.clientOf(request);
+    this.client = transport.access.clientOf(request);
     try {
       // It counts as anonymous until it shows credentials.
-      this.uncountSocket = limits.countSocket(this.client);
+      this.uncountSocket = transport.admission.allowances.countSocket(this.client);
     } catch (error) {
       this.refuse(error as ServiceError);
     }
@@ -90,23 +87,24 @@ export class SocketSession {
     this.socket.close(closeCode, `${code}: ${message}`.slice(0, 120));
   }
 
-  get sender(): Sender {
-    const { caller, client } = this;
-    return { caller, client: caller.anonymous ? client : null };
-  }
-
-  openRoom(): RequestRoom {
-    return this.transport.intake.open(this.sender, "graphql");
+  admit(): AdmittedRequest {
+    const { caller, client, hasLeft } = this;
+    const writes = hasRole(caller, "ingest") ? "maybe" : "no";
+    return this.transport.admission.admit({
+      client: caller.anonymous ? client : null,
+      writes,
+      hasLeft,
+    });
   }
 
   /** graphql-ws handles a message until its operation ends, whichever way it does. */
   async handle(
     data: Buffer,
-    room: RequestRoom,
+    admitted: AdmittedRequest,
     handler: (text: string) => Promise<void>,
   ): Promise<void> {
     const { value } = decodeJson(data);
-    const message: SocketMessage = { value, bytes: data.length, room };
+    const message: SocketMessage = { value, bytes: data.length, admitted };
     this.current = message;
     try {
       // graphql-ws takes a parsed message too, and refuses anything that is no message.
@@ -114,16 +112,14 @@ export class SocketSession {
     } finally {
       if (this.current === message) this.current = null;
       this.operations.delete(message);
-      message.reply?.release();
       message.stream?.close();
     }
   }
 
   async startOperation(message: SocketMessage): Promise<void> {
-    if (this.caller.anonymous) await this.transport.access.limits.countRequest(this.client);
+    if (this.caller.anonymous) await this.transport.admission.allowances.countRequest(this.client);
     checkLimit("open operations on a socket", this.operations.size + 1, LIMITS.operationsPerSocket);
-    message.room.reserve(message.bytes);
-    message.room.start();
+    message.admitted.reserveBody(message.bytes);
     this.operations.add(message);
   }
 
@@ -134,9 +130,11 @@ export class SocketSession {
   }
 
   readonly paceRead: PaceRead = (read) => {
-    this.reads ??= new Semaphore(READS_AT_ONCE, MAX_TIMER_MS);
+    this.reads ??= new Semaphore(READS_AT_ONCE);
     return this.reads.run(() => this.writer.whenWritable(() => {}).then(read));
   };
+
+  private readonly hasLeft = (): boolean => !this.writer.isOpen;
 
   close(): void {
     this.closed = true;

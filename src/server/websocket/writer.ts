@@ -1,7 +1,7 @@
 import type { Duplex } from "node:stream";
 import type { WebSocket } from "ws";
 import { KiB } from "../../base/limits.js";
-import type { ByteBudget, Hold } from "../../overload/byte-budget.js";
+import type { Budget, Reservation } from "../../overload/budget.js";
 import { turn } from "../../overload/scheduler.js";
 
 const HIGH_WATER_BYTES = 64 * KiB;
@@ -21,14 +21,14 @@ export class SocketWriter {
   private isCorked = false;
   private readonly turns: Turn[] = [];
   private isTakingTurns = false;
-  private unsent: Hold | null = null;
+  private unsent: Reservation | null = null;
   private isPonging = false;
   private nextPong: Buffer | null = null;
 
   constructor(
     private readonly socket: WebSocket,
     private readonly stream: Duplex,
-    private readonly budget: ByteBudget,
+    private readonly budget: Budget,
   ) {
     const onWritable = (): void => this.onWritable();
     stream.on("drain", onWritable);
@@ -112,7 +112,7 @@ export class SocketWriter {
   private countUnsent(): void {
     if (!this.stream.writableNeedDrain || this.stream.writableLength === 0) return;
     if (!this.unsent) {
-      this.unsent = this.budget.hold();
+      this.unsent = this.budget.reserve();
       this.unsent.markIdle(() => this.socket.terminate());
     }
     this.unsent.resize(this.stream.writableLength);

@@ -1,8 +1,8 @@
 import { open, readdir, rename, rm } from "node:fs/promises";
 import { createRequire } from "node:module";
 import { dirname, join, resolve } from "node:path";
-import pLimit from "p-limit";
 import { StartupError } from "../../base/errors.js";
+import { Semaphore } from "../../overload/semaphore.js";
 
 const PARALLEL_SYNCS = 16;
 
@@ -35,7 +35,8 @@ export async function createAtomically(
   try {
     await fill(aside);
     const names = await readdir(aside, { recursive: true });
-    await pLimit(PARALLEL_SYNCS).map([".", ...names], (name) => sync(join(aside, name)));
+    const syncs = new Semaphore(PARALLEL_SYNCS);
+    await Promise.all([".", ...names].map((name) => syncs.run(() => sync(join(aside, name)))));
     await rename(aside, folder);
     await sync(dirname(folder));
     await syncParents(resolve(dirname(folder)));

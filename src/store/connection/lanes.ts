@@ -24,14 +24,14 @@ export function createLanes(database: Database, poolSize: number, timeoutMs: num
 
 /** Runs a few statements at once. One that waits or runs for too long fails as TimedOut. */
 export class Lane implements Readable {
-  private readonly places: Semaphore;
+  private readonly permits: Semaphore;
 
   constructor(
     private readonly database: Database,
     connections: number,
     readonly timeoutMs: number,
   ) {
-    this.places = new Semaphore(connections, timeoutMs);
+    this.permits = new Semaphore(connections, { maxWaitMs: timeoutMs });
   }
 
   query<Row>(sql: Sql): Promise<Row[]> {
@@ -43,7 +43,7 @@ export class Lane implements Readable {
   }
 
   private run<T>(read: () => Promise<T>): Promise<T> {
-    return this.places.run(() => {
+    return this.permits.run(() => {
       const started = performance.now();
       return read().catch((error) => {
         // Told by the clock, since the server and the pool each end such a read in their own way.

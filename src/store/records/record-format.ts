@@ -4,7 +4,7 @@ import type { AvailabilityRecord } from "../../domain/record.js";
 import type { Timestamp } from "../../domain/timestamp.js";
 import type { Windows } from "../../domain/window.js";
 import { decodeWindows, hasRetirementMark, RETIRED_WINDOWS } from "../../domain/window-format.js";
-import type { RowSize } from "../../overload/footprint.js";
+import type { RowSize } from "../../overload/cost.js";
 import { type Sql, sql } from "../sql.js";
 
 /**

@@ -14,7 +14,7 @@ import {
 import { printable, quote, ServiceError } from "../../../base/errors.js";
 import { causeOf, isKeptWhole } from "../../../events/reasons.js";
 import { readList } from "../../arguments.js";
-import { rowCost } from "../../operations/row-cost.js";
+import { Cost, PageCost } from "../../operations/field-cost.js";
 import { badCursor, readFirst } from "../arguments.js";
 import type { Context } from "../context.js";
 import { DeadLetterCause, Status } from "../types/admin.js";
@@ -42,8 +42,8 @@ export class AdminResolver {
     return admin.countCauses();
   }
 
+  @PageCost
   @Query(() => DeadLetterPage, {
-    complexity: rowCost.page,
     description: "Role: admin. The invalid events that the webhook, files and Kafka delivered.",
   })
   async deadLetters(
@@ -77,8 +77,8 @@ export class AdminResolver {
     return toPage(page, ({ id }) => String(id));
   }
 
+  @Cost<{ ids: string[] }>({ rows: ({ ids }) => ids.length })
   @Mutation(() => IngestReport, {
-    complexity: rowCost.perItemOf("ids"),
     description:
       "Role: admin. Tries each again, and removes those that are no longer INVALID. " +
       "There is a result for each id: one that names no dead letter is INVALID.",

@@ -10,9 +10,9 @@ import {
   type Scope,
 } from "../../../domain/key.js";
 import { momentAt } from "../../../domain/timestamp.js";
-import { smallRow } from "../../../overload/footprint.js";
+import { smallRow } from "../../../overload/cost.js";
 import { decodeRecord, measureRecord } from "../../../store/records/record-format.js";
-import { rowCost } from "../../operations/row-cost.js";
+import { Cost, PageCost } from "../../operations/field-cost.js";
 import { badCursor, readFilter, readFirst, readRecordFilter } from "../arguments.js";
 import type { Context } from "../context.js";
 import { type AvailabilityArgs, NetworkArgs, NodeArgs, TotalsArgs } from "../types/args.js";
@@ -22,8 +22,8 @@ import { AvailabilityPage, toPage } from "../types/pages.js";
 
 @Resolver()
 export class AvailabilityResolver {
+  @PageCost
   @Query(() => AvailabilityPage, {
-    complexity: rowCost.page,
     description:
       "Current figures at ship nodes, by product and then node. No record means unknown, not zero.",
   })
@@ -35,8 +35,8 @@ export class AvailabilityResolver {
     return readPage("NODE", args, context, info);
   }
 
+  @PageCost
   @Query(() => AvailabilityPage, {
-    complexity: rowCost.page,
     description:
       "Current figures published for distribution groups. They allow for the network's safety " +
       "stock, so they are not sums of nodes: see nodeTotals.",
@@ -49,8 +49,8 @@ export class AvailabilityResolver {
     return readPage("NETWORK", args, context, info);
   }
 
+  @Cost<TotalsArgs>({ rows: ({ productIds }) => productIds.length })
   @Query(() => [NodeTotal], {
-    complexity: rowCost.perItemOf("productIds"),
     description:
       "Sums over ship nodes, one for each product and combination of StockFilter's fields. " +
       "Do not add these up: two delivery methods offer the same stock.",

@@ -6,15 +6,14 @@ import { encodeCursor, parseCursor } from "../../../domain/cursor.js";
 import { figureAt } from "../../../domain/figure.js";
 import { momentAt } from "../../../domain/timestamp.js";
 import type { Start } from "../../../feed/subscriber.js";
-import { footprintOf } from "../../../overload/footprint.js";
+import { footprintOf } from "../../../overload/cost.js";
 import {
   type ChangeRow,
   decodeFeedRow,
   type ChangePage as LogPage,
 } from "../../../store/log/read-changes.js";
 import { measureRecord } from "../../../store/records/record-format.js";
-import { rowCost } from "../../operations/row-cost.js";
-import { rowWeigher } from "../../operations/row-weight.js";
+import { PageCost, rowWeigher } from "../../operations/field-cost.js";
 import { readFilter, readFirst, readPeriod } from "../arguments.js";
 import type { Context } from "../context.js";
 import { ChangesArgs, SubscriptionArgs } from "../types/args.js";
@@ -26,8 +25,8 @@ const LOCATIONS =
 
 @Resolver()
 export class ChangesResolver {
+  @PageCost
   @Query(() => ChangePage, {
-    complexity: rowCost.page,
     description:
       "Accepted updates past `after`, or else from the oldest one retained. endCursor is the last " +
       "position scanned: it advances even when nothing matches, so a worker that polls misses " +

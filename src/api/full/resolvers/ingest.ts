@@ -1,5 +1,5 @@
 import { Arg, Ctx, Mutation, Resolver } from "type-graphql";
-import { rowCost } from "../../operations/row-cost.js";
+import { Cost } from "../../operations/field-cost.js";
 import { JsonScalar } from "../../scalars.js";
 import type { Context } from "../context.js";
 import { AvailabilityEventInput } from "../types/event-input.js";
@@ -20,8 +20,8 @@ export class IngestResolver {
     return results[0] as IngestResult;
   }
 
+  @Cost<{ events: unknown[] }>({ rows: ({ events }) => events.length })
   @Mutation(() => IngestReport, {
-    complexity: rowCost.perItemOf("events"),
     description:
       "Role: ingest. Takes events exactly as their producer sent them, as if one at a time, and " +
       "answers once they are committed. A bad one is INVALID, and does not affect the others.",

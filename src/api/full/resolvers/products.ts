@@ -2,9 +2,9 @@ import type { GraphQLResolveInfo } from "graphql";
 import { Args, Ctx, Info, Query, Resolver } from "type-graphql";
 import { checkLimit, LIMITS } from "../../../base/limits.js";
 import { idProblem } from "../../../domain/key.js";
-import { smallRow } from "../../../overload/footprint.js";
+import { smallRow } from "../../../overload/cost.js";
 import { readId } from "../../arguments.js";
-import { rowCost } from "../../operations/row-cost.js";
+import { PageCost } from "../../operations/field-cost.js";
 import { badCursor, readFirst } from "../arguments.js";
 import type { Context } from "../context.js";
 import { ProductsArgs } from "../types/args.js";
@@ -12,8 +12,8 @@ import { ProductPage, toPage } from "../types/pages.js";
 
 @Resolver()
 export class ProductsResolver {
+  @PageCost
   @Query(() => ProductPage, {
-    complexity: rowCost.page,
     description: "The ids of the products that have a record at any node or network.",
   })
   async productIds(

@@ -1,6 +1,7 @@
 import { Args, Ctx, Mutation, Resolver } from "type-graphql";
 import { LIMITS } from "../../../base/limits.js";
 import { availabilityId, parseAvailabilityId } from "../../../domain/key.js";
+import { Cost } from "../../operations/field-cost.js";
 import { badCursor, readFilter } from "../arguments.js";
 import type { Context } from "../context.js";
 import { RetireArgs } from "../types/args.js";
@@ -8,8 +9,8 @@ import { RetireReport } from "../types/retire-report.js";
 
 @Resolver()
 export class RetireResolver {
+  @Cost({ rows: () => LIMITS.retireStepRecords })
   @Mutation(() => RetireReport, {
-    complexity: LIMITS.retireStepRecords,
     description:
       "Role: admin. Withdraws the matching records that were computed before a moment, such as " +
       "those that a snapshot left out. Only an event computed at or after that moment brings one " +

@@ -1,5 +1,5 @@
 import { Field, Float, ID, Int, ObjectType } from "type-graphql";
-import { rowCost } from "../../operations/row-cost.js";
+import { Cost } from "../../operations/field-cost.js";
 import { TimestampScalar } from "../../scalars.js";
 
 @ObjectType({ simpleResolvers: true, description: "When one source last delivered." })
@@ -85,8 +85,8 @@ export class DeadLetter {
   @Field(() => Boolean, { description: "False where the body was not kept whole." })
   replayable!: boolean;
 
+  @Cost({ growsWith: "payload" })
   @Field(() => String, {
-    complexity: rowCost.list,
     description: "What arrived, up to 1 MiB, read as UTF-8.",
   })
   body!: string;

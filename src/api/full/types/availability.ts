@@ -4,7 +4,7 @@ import { availabilityId, type Scope } from "../../../domain/key.js";
 import type { AvailabilityRecord } from "../../../domain/record.js";
 import { momentAt, type Timestamp, toSortable } from "../../../domain/timestamp.js";
 import { sellableIn } from "../../../domain/window.js";
-import { rowCost } from "../../operations/row-cost.js";
+import { Cost } from "../../operations/field-cost.js";
 import { JsonScalar, TimestampScalar } from "../../scalars.js";
 import type { Context } from "../context.js";
 import { ScopeEnum } from "./enums.js";
@@ -19,6 +19,7 @@ export class Availability extends Stock {
   readonly #encodedKey: string;
   readonly #version: string | null;
 
+  @Cost({ growsWith: "key" })
   @Field(() => ID, {
     description:
       "Derived from the record's key alone, so that client caches merge pushed updates. In " +
@@ -78,14 +79,14 @@ export class Availability extends Stock {
   })
   currentAvailability: AvailabilityWindow;
 
+  @Cost({ growsWith: "windows" })
   @Field(() => [AvailabilityWindow], {
-    complexity: rowCost.list,
     description: "The later windows, as published.",
   })
   futureAvailability: AvailabilityWindow[];
 
+  @Cost({ growsWith: "payload" })
   @Field(() => JsonScalar, {
-    complexity: rowCost.list,
     nullable: true,
     description: "As published. A snapshot event without them keeps the earlier ones.",
   })
@@ -113,6 +114,7 @@ export class Availability extends Stock {
     this.itemAttributes = record.itemAttributes;
   }
 
+  @Cost({ growsWith: "windows" })
   @Field(() => AvailabilityWindow, {
     nullable: true,
     description: "The window that covers `time`, the later one where two do, or else null.",
@@ -128,6 +130,7 @@ export class Availability extends Stock {
     return windowAt(isPast ? { currentAvailability, futureAvailability } : this, moment);
   }
 
+  @Cost({ growsWith: "windows" })
   @Field(() => Float, {
     nullable: true,
     description:

@@ -3,6 +3,7 @@ import type { Change, FeedItem, Transition } from "../../../domain/change.js";
 import { encodeCursor } from "../../../domain/cursor.js";
 import type { Figure } from "../../../domain/figure.js";
 import { availabilityId } from "../../../domain/key.js";
+import { Cost } from "../../operations/field-cost.js";
 import { Availability } from "./availability.js";
 import { TransitionEnum } from "./enums.js";
 
@@ -16,6 +17,7 @@ export class AvailabilityChange {
   })
   cursor: string | null;
 
+  @Cost({ growsWith: "key" })
   @Field(() => ID, { description: "The `id` of the current record." })
   availabilityId: string;
 

@@ -2,7 +2,6 @@ import { Field, ID, Int, ObjectType } from "type-graphql";
 import type { Outcome } from "../../../domain/outcomes.js";
 import type { Timestamp } from "../../../domain/timestamp.js";
 import type { EventResult, Report } from "../../../ingest/report.js";
-import { rowCost } from "../../operations/row-cost.js";
 import { TimestampScalar } from "../../scalars.js";
 import { OutcomeEnum } from "./enums.js";
 
@@ -38,7 +37,7 @@ export class IngestResult implements EventResult {
   description: "What became of a batch. All of it is committed.",
 })
 export class IngestReport implements Report {
-  @Field(() => [IngestResult], { complexity: rowCost.item, description: "In the order sent." })
+  @Field(() => [IngestResult], { description: "In the order sent." })
   results!: IngestResult[];
 
   @Field(() => Int)

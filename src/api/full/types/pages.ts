@@ -1,6 +1,5 @@
 import { Field, ObjectType } from "type-graphql";
-import type { BudgetedPage } from "../../operations/reply-budget.js";
-import { rowCost } from "../../operations/row-cost.js";
+import type { FittedPage } from "../../operations/reply.js";
 import { DeadLetter } from "./admin.js";
 import { Availability } from "./availability.js";
 import { AvailabilityChange } from "./change.js";
@@ -23,7 +22,7 @@ export interface Page<Item> {
 }
 
 export function toPage<Row, Item>(
-  { items, last, hasMore }: BudgetedPage<Row, Item>,
+  { items, last, hasMore }: FittedPage<Row, Item>,
   cursorOf: (row: Row) => string,
 ): Page<Item> {
   const endCursor = last === undefined ? null : cursorOf(last);
@@ -32,7 +31,7 @@ export function toPage<Row, Item>(
 
 @ObjectType({ simpleResolvers: true, description: "Current records, in key order." })
 export class AvailabilityPage implements Page<Availability> {
-  @Field(() => [Availability], { complexity: rowCost.item })
+  @Field(() => [Availability])
   items!: Page<Availability>["items"];
 
   @Field(() => PageInfo)
@@ -44,7 +43,7 @@ export class AvailabilityPage implements Page<Availability> {
   description: "Accepted updates, in commit order or reversed.",
 })
 export class ChangePage implements Page<AvailabilityChange> {
-  @Field(() => [AvailabilityChange], { complexity: rowCost.item })
+  @Field(() => [AvailabilityChange])
   items!: Page<AvailabilityChange>["items"];
 
   @Field(() => PageInfo)
@@ -58,7 +57,7 @@ export class ChangePage implements Page<AvailabilityChange> {
 
 @ObjectType({ simpleResolvers: true, description: "Product ids, in byte order." })
 export class ProductPage implements Page<string> {
-  @Field(() => [String], { complexity: rowCost.item })
+  @Field(() => [String])
   items!: Page<string>["items"];
 
   @Field(() => PageInfo)
@@ -67,7 +66,7 @@ export class ProductPage implements Page<string> {
 
 @ObjectType({ simpleResolvers: true, description: "Dead letters, by order of arrival." })
 export class DeadLetterPage implements Page<DeadLetter> {
-  @Field(() => [DeadLetter], { complexity: rowCost.item })
+  @Field(() => [DeadLetter])
   items!: Page<DeadLetter>["items"];
 
   @Field(() => PageInfo)

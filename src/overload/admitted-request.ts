@@ -1,0 +1,131 @@
+import { checkLimit, KiB, MiB } from "../base/limits.js";
+import type { Budget, Reservation } from "./budget.js";
+import { BYTES, footprintOf } from "./cost.js";
+import type { Meter } from "./meter.js";
+import { ReplyReservation } from "./reply-reservation.js";
+import type { Resources } from "./resources.js";
+import type { Release } from "./semaphore.js";
+
+export interface Requester {
+  /** Null unless it is held to an anonymous client's limits. */
+  client: string | null;
+  /** Whether the request is a write. On GraphQL, that is not known before it is parsed. */
+  writes: "yes" | "maybe" | "no";
+  hasLeft(): boolean;
+}
+
+/** What a request keeps once it is parsed, which can be far more than its text. */
+export interface Parsed {
+  value: unknown;
+  /** Counted once, however many requests use it. */
+  document: { bytes: number };
+  isSubscription: boolean;
+}
+
+/** A request above this size that may be a write is taken to be one. */
+export const SMALL_REQUEST_BYTES = 64 * KiB;
+/** On its way to the database, a body is copied about ten times. */
+const BYTES_A_WRITE_PERMIT = 2 * MiB;
+/** So that the next body can always be parsed while one is written. */
+const MAX_WRITE_PERMITS = 3;
+/** A subscription also keeps its variables as a filter, and in the feed's index. */
+const SUBSCRIPTION_COPIES = 3;
+
+/**
+ * All that one request holds. Its budget and its size follow from what is known of it so far,
+ * in whatever order that is learnt. Whatever asks for more throws UNAVAILABLE where there is none.
+ */
+export class AdmittedRequest {
+  readonly client: string | null;
+  readonly reply: ReplyReservation;
+  bodyBytes = 0;
+  private parsedBytes = 0;
+  private isSubscription = false;
+  private input: Reservation;
+  private evict: (() => void) | null = null;
+  private releaseDocument: Release | null = null;
+  private releasePermits: Release | null = null;
+  private released = false;
+
+  constructor(
+    private readonly resources: Resources,
+    private readonly requester: Requester,
+    readonly meter: Meter,
+  ) {
+    this.client = requester.client;
+    this.reply = new ReplyReservation(resources, requester.client, requester.hasLeft);
+    this.input = this.budget.reserve(this.client);
+  }
+
+  /** Reserves for a body of this size in all, before it is read or as it is. */
+  reserveBody(bytes: number): void {
+    if (bytes <= this.bodyBytes) return;
+    this.bodyBytes = bytes;
+    this.reserve();
+  }
+
+  reserveParsed({ value, document, isSubscription }: Parsed): void {
+    this.isSubscription = isSubscription;
+    const { budget, client } = this;
+    // A write is counted by its body and its permits.
+    if (budget === this.resources.budgets.writes) return;
+    this.endWrite();
+    this.parsedBytes = footprintOf(value) * (isSubscription ? SUBSCRIPTION_COPIES : 1);
+    // No retry would succeed.
+    const bytes = this.bytes + document.bytes;
+    checkLimit("bytes of a parsed request", bytes, budget.maxReservation(client));
+    this.reserve();
+    this.releaseDocument = budget.share(document, client);
+  }
+
+  /** Call it whenever the body makes progress, and with null at its end. One that stalls may be evicted. */
+  onStall(evict: (() => void) | null): void {
+    this.evict = evict;
+    if (evict) this.input.markIdle(evict);
+    else this.input.markBusy();
+  }
+
+  /** Resolves once the body may be parsed. Only a large write has to wait. */
+  async start(): Promise<void> {
+    if (this.bodyBytes <= SMALL_REQUEST_BYTES || this.requester.writes === "no") return;
+    const permits = Math.min(Math.ceil(this.bodyBytes / BYTES_A_WRITE_PERMIT), MAX_WRITE_PERMITS);
+    this.releasePermits = await this.resources.permits.largeWrites.acquire(permits);
+    if (this.released) this.endWrite();
+  }
+
+  release(): void {
+    this.released = true;
+    this.endWrite();
+    this.input.release();
+    this.reply.release();
+    this.releaseDocument?.();
+    this.releaseDocument = null;
+  }
+
+  private get budget(): Budget {
+    const { writes, requests, subscriptions } = this.resources.budgets;
+    if (this.isSubscription) return subscriptions;
+    const isLarge = this.bodyBytes > SMALL_REQUEST_BYTES;
+    const isWrite = this.requester.writes === "yes" || (isLarge && this.requester.writes !== "no");
+    return isWrite ? writes : requests;
+  }
+
+  private get bytes(): number {
+    return BYTES.operation + this.bodyBytes + this.parsedBytes;
+  }
+
+  private reserve(): void {
+    const { budget } = this;
+    if (budget !== this.input.budget && !this.released) {
+      this.input.release();
+      this.input = budget.reserve(this.client);
+      this.onStall(this.evict);
+    }
+    this.input.grow(this.bytes);
+  }
+
+  private endWrite(): void {
+    this.releasePermits?.();
+    this.releasePermits = null;
+  }
+}
