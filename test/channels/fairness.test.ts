@@ -1,4 +1,4 @@
-import { beforeAll, describe, expect, test } from "vitest";
+import { beforeAll, beforeEach, describe, expect, test } from "vitest";
 import { Client, codeOf, SUBSCRIPTION } from "../support/client.js";
 import { nodeEvent, range } from "../support/events.js";
 import { expectNothingHeld, openConnection } from "../support/overload.js";
@@ -132,6 +132,12 @@ describe("the anonymous limit counts work", () => {
 });
 
 describe("one client does not fill a shared queue", () => {
+  // A read that an earlier test left in the queue would be held in place of this test's own.
+  beforeEach(async () => {
+    await expectNothingHeld(shop);
+    await newVisitor().quantity("NOTHING");
+  });
+
   test("while its reads hang, another's query is answered", async () => {
     const [visitor, reads] = [newVisitor(), holdReads()];
     const heavy = range(3).map(() => visitor.products(ids(60)));

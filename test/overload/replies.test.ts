@@ -191,7 +191,7 @@ describe("replies", () => {
     for (const release of permits) release();
     await expectNothingHeld(service);
     await service.sql("ALTER TABLE hidden RENAME TO availability");
-    expect(await service.metric('freshstock_errors_total{code="INTERNAL"}')).toBeFalsy();
+    expect(await service.metric('freshstock_errors_total{code="INTERNAL_SERVER_ERROR"}')).toBe(0);
     expect((await service.query(`{ ${page(COPIES)} }`)).items.length).toBeGreaterThan(1);
   });
 
