@@ -1,6 +1,6 @@
 import type { Logger } from "pino";
 import { messageOf, StartupError } from "./base/errors.js";
-import { pause, type Running, runInBackground } from "./base/loops.js";
+import { type Running, repeat, runInBackground } from "./base/loops.js";
 import type { Retention } from "./config/settings.js";
 import type { SourceActivity } from "./ingest/source-activity.js";
 import { pruneChanges } from "./store/log/prune-changes.js";
@@ -44,35 +44,31 @@ export function startMaintenance(
   log: Logger,
 ): Running[] {
   /** `step` returns true where it has more to do at once. */
-  const repeat = (chore: string, everyMs: number, step: () => Promise<unknown>): Running =>
-    runInBackground(async (signal) => {
-      let failing = false;
-      while (!signal.aborted) {
-        let more: unknown;
-        try {
-          more = await step();
-          failing = false;
-        } catch (error) {
-          if (!failing) log.warn({ cause: messageOf(error) }, `Cannot ${chore}: will retry`);
-          failing = true;
-        }
-        await pause(more === true ? STEP_GAP_MS : everyMs, signal);
-      }
-    });
+  const chore = (name: string, everyMs: number, step: () => Promise<unknown>): Running =>
+    runInBackground((signal) =>
+      repeat(
+        signal,
+        async () => ((await step()) === true ? STEP_GAP_MS : everyMs),
+        (error, failures) => {
+          if (failures === 1) log.warn({ cause: messageOf(error) }, `Cannot ${name}: will retry`);
+          return everyMs;
+        },
+      ),
+    );
 
   const { background } = store;
   const { changesMs, deadLettersMs } = retention;
   return [
-    repeat("save the sources' status", 1_000, () => activity.save()),
-    repeat("prune the change log", Math.min(MINUTE_MS, changesMs), () =>
+    chore("save the sources' status", 1_000, () => activity.save()),
+    chore("prune the change log", Math.min(MINUTE_MS, changesMs), () =>
       pruneChanges(background, changesMs),
     ),
-    repeat("prune dead letters", Math.min(MINUTE_MS, deadLettersMs), () =>
+    chore("prune dead letters", Math.min(MINUTE_MS, deadLettersMs), () =>
       pruneDeadLetters(background, new Date(Date.now() - deadLettersMs)),
     ),
-    repeat("classify dead letters", MINUTE_MS, () => classifyDeadLetters(background)),
-    repeat("compose ids", 5_000, () => advance(background, composeLoggedIds(now))),
-    repeat("fill in figures", MINUTE_MS, () => advance(background, FILL_FIGURES)),
-    repeat("maintain the database", MINUTE_MS, () => store.maintain()),
+    chore("classify dead letters", MINUTE_MS, () => classifyDeadLetters(background)),
+    chore("compose ids", 5_000, () => advance(background, composeLoggedIds(now))),
+    chore("fill in figures", MINUTE_MS, () => advance(background, FILL_FIGURES)),
+    chore("maintain the database", MINUTE_MS, () => store.maintain()),
   ];
 }

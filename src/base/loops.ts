@@ -24,6 +24,34 @@ export function runInBackground(work: (signal: AbortSignal) => Promise<void>): R
   };
 }
 
+/** A step that lasted this long was healthy, so its failure is the first in a row. */
+const HEALTHY_MS = 60_000;
+
+/**
+ * Runs `step` until the signal aborts. It returns how many milliseconds to wait before the next, and
+ * so does `onFailure`, which is told how many steps in a row have failed.
+ */
+export async function repeat(
+  signal: AbortSignal,
+  step: () => Promise<number>,
+  onFailure: (error: unknown, failures: number) => number,
+): Promise<void> {
+  let failures = 0;
+  while (!signal.aborted) {
+    const started = performance.now();
+    let waitMs: number;
+    try {
+      waitMs = await step();
+      failures = 0;
+    } catch (error) {
+      if (signal.aborted) return;
+      if (performance.now() - started > HEALTHY_MS) failures = 0;
+      waitMs = onFailure(error, ++failures);
+    }
+    await pause(waitMs, signal);
+  }
+}
+
 /** Tries `work` with growing pauses until it is no longer UNAVAILABLE. Rejects on abort. */
 export function untilAvailable<T>(
   work: () => Promise<T>,

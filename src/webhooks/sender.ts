@@ -1,6 +1,6 @@
 import type { Logger } from "pino";
 import { messageOf } from "../base/errors.js";
-import { pause } from "../base/loops.js";
+import { pause, repeat } from "../base/loops.js";
 import { encodeCursor } from "../domain/cursor.js";
 import type { ChangeFilter } from "../domain/filter.js";
 import type { Queryable } from "../store/connection/lanes.js";
@@ -62,24 +62,24 @@ export class Sender {
       setTimeout(() => this.receiver.close(), stopGraceMs).unref();
     });
     let lease: WebhookLease | null = null;
-    let failing = false;
-    while (!signal.aborted) {
-      let failed: FailedAttempt | null = null;
+    let failed: FailedAttempt | null = null;
+    // A failed request's wait holds even where the database could not be told of it.
+    const waitMs = (): number => failed?.waitMs ?? standbyMs;
+    const step = async (): Promise<number> => {
+      failed = null;
+      lease = await WebhookLease.take(this.database, this.webhook, leaseMs, lease);
       try {
-        lease = await WebhookLease.take(this.database, this.webhook, leaseMs, lease);
-        try {
-          if (lease) failed = await this.deliver(lease, signal);
-        } finally {
-          await lease?.release(failed);
-        }
-        failing = false;
-      } catch (error) {
-        if (!failing)
-          this.log.warn({ cause: messageOf(error) }, "Cannot run a webhook: will retry");
-        failing = true;
+        if (lease) failed = await this.deliver(lease, signal);
+      } finally {
+        await lease?.release(failed);
       }
-      await pause(failed?.waitMs ?? standbyMs, signal);
-    }
+      return waitMs();
+    };
+    await repeat(signal, step, (error, failures) => {
+      if (failures === 1)
+        this.log.warn({ cause: messageOf(error) }, "Cannot run a webhook: will retry");
+      return waitMs();
+    });
     this.receiver.close();
   }
 

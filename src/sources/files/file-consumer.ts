@@ -1,5 +1,5 @@
 import { hasCode, messageOf } from "../../base/errors.js";
-import { backoffMs, pause, runInBackground } from "../../base/loops.js";
+import { backoffMs, repeat, runInBackground } from "../../base/loops.js";
 import {
   type FileVersion,
   findDoneFiles,
@@ -51,26 +51,20 @@ class FileConsumer {
     private readonly signal: AbortSignal,
   ) {}
 
-  async run(): Promise<void> {
-    const { location, signal } = this;
-    let failures = 0;
-    while (!signal.aborted) {
-      try {
-        await this.poll();
-        failures = 0;
-        const unread = [...this.failed.values()].find(({ message }) => message !== null);
-        this.context.activity.recordHealth(location.name, unread?.message ?? null);
-        await pause(location.restMs, signal);
-      } catch (error) {
-        if (signal.aborted) return;
-        this.context.activity.recordHealth(location.name, error);
-        this.context.log.warn(
-          { source: location.name, cause: messageOf(error) },
-          "Cannot poll for files",
-        );
-        await pause(backoffMs(++failures), signal);
-      }
-    }
+  run(): Promise<void> {
+    const { name, restMs } = this.location;
+    const { activity, log } = this.context;
+    const step = async (): Promise<number> => {
+      await this.poll();
+      const unread = [...this.failed.values()].find(({ message }) => message !== null);
+      activity.recordHealth(name, unread?.message ?? null);
+      return restMs;
+    };
+    return repeat(this.signal, step, (error, failures) => {
+      activity.recordHealth(name, error);
+      log.warn({ source: name, cause: messageOf(error) }, "Cannot poll for files");
+      return backoffMs(failures);
+    });
   }
 
   private async poll(): Promise<void> {

@@ -1,6 +1,6 @@
 import { messageOf } from "../../base/errors.js";
 import { LIMITS, MiB } from "../../base/limits.js";
-import { backoffMs, pause, runInBackground, untilAvailable } from "../../base/loops.js";
+import { backoffMs, repeat, runInBackground, untilAvailable } from "../../base/loops.js";
 import type { KafkaOptions } from "../../config/sources.js";
 import { sendInBatches } from "../../events/batches.js";
 import { DamagedGzip, gunzipped, isGzip, TrailingBytes } from "../../events/gzip.js";
@@ -14,9 +14,6 @@ interface KafkaEvent extends RawEvent {
   origin: string;
 }
 
-/** A consumer that lasted this long was healthy, so the pauses between attempts start afresh. */
-const HEALTHY_MS = 60_000;
-
 /** A source that consumes topics in one consumer group. */
 export function kafkaSource(options: KafkaOptions): Source {
   return {
@@ -29,7 +26,7 @@ function sourceName(topic: string): string {
   return `kafka:${topic}`;
 }
 
-async function keepConsuming(
+function keepConsuming(
   options: KafkaOptions,
   context: SourceContext,
   signal: AbortSignal,
@@ -44,26 +41,19 @@ async function keepConsuming(
     health.onRead(batch.topic, batch.partition, batch.unreadable);
     return ingestBatch(context, batch, signal);
   };
-  let failures = 0;
-  while (!signal.aborted) {
-    const started = performance.now();
-    try {
-      await consumeGroup(
-        options,
-        { handle, onJoin: (assigned) => health.onJoin(assigned) },
-        log,
-        signal,
-      );
-    } catch (error) {
-      health.onFailure(error);
-      if (performance.now() - started > HEALTHY_MS) failures = 0;
-      log.warn(
-        { topics: options.topics, cause: messageOf(error) },
-        "Cannot consume from Kafka: will retry",
-      );
-      await pause(backoffMs(++failures), signal);
-    }
-  }
+  const consume = async (): Promise<number> => {
+    const onJoin = (assigned: Record<string, number[]>): void => health.onJoin(assigned);
+    await consumeGroup(options, { handle, onJoin }, log, signal);
+    return 0;
+  };
+  return repeat(signal, consume, (error, failures) => {
+    health.onFailure(error);
+    log.warn(
+      { topics: options.topics, cause: messageOf(error) },
+      "Cannot consume from Kafka: will retry",
+    );
+    return backoffMs(failures);
+  });
 }
 
 /** Resolves after the last commit, waiting out the database. */

@@ -1,3 +1,4 @@
+import pRetry, { type Options } from "p-retry";
 import type pg from "pg";
 import { type Prisma, PrismaClient } from "../generated/client.js";
 import { DriverAdapter } from "./driver-adapter.js";
@@ -17,7 +18,11 @@ export interface DatabaseOptions {
   hasWriteSettings?: boolean;
 }
 
-const CONFLICT_ATTEMPTS = 5;
+const ON_CONFLICT: Options = {
+  retries: 4,
+  minTimeout: 0,
+  shouldRetry: ({ error }) => isConflict(error),
+};
 
 /** Prisma over one pool. A failure that is worth a retry leaves it as UNAVAILABLE. */
 export class Database {
@@ -57,23 +62,23 @@ export class Database {
     const { timeoutMs, hasWriteSettings } = this.options;
     // The pool's own limits come first, since Prisma's would leave a stuck connection in use.
     const never = timeoutMs * 3;
-    for (let attempt = 1; ; attempt++) {
-      try {
-        return await this.prisma.$transaction(
-          async (transaction) => {
-            if (!hasWriteSettings)
-              await transaction.$executeRawUnsafe(writeSettings("LOCAL", timeoutMs));
-            return work(transaction);
-          },
-          { maxWait: never, timeout: never },
-        );
-      } catch (error) {
-        if (isStatementTimeout(error)) {
-          // If this fails too, the next writer to time out tries again.
-          await endStalledWriters(this.prisma, timeoutMs * 0.75).catch(() => {});
-        }
-        if (!isConflict(error) || attempt === CONFLICT_ATTEMPTS) rethrowAsServiceError(error);
+    const attempt = (): Promise<T> =>
+      this.prisma.$transaction(
+        async (transaction) => {
+          if (!hasWriteSettings)
+            await transaction.$executeRawUnsafe(writeSettings("LOCAL", timeoutMs));
+          return work(transaction);
+        },
+        { maxWait: never, timeout: never },
+      );
+    try {
+      return await pRetry(attempt, ON_CONFLICT);
+    } catch (error) {
+      if (isStatementTimeout(error)) {
+        // If this fails too, the next writer to time out tries again.
+        await endStalledWriters(this.prisma, timeoutMs * 0.75).catch(() => {});
       }
+      rethrowAsServiceError(error);
     }
   }
 

@@ -1,6 +1,6 @@
 import pg from "pg";
 import type { Logger } from "pino";
-import { pause } from "../../base/loops.js";
+import { pause, repeat } from "../../base/loops.js";
 import type { Notifier } from "../store.js";
 import { destroyConnection } from "./pool.js";
 
@@ -21,9 +21,16 @@ export class ListeningNotifier implements Notifier {
   constructor(
     private readonly connection: pg.ClientConfig,
     private readonly heartbeatMs: number,
-    private readonly log: Logger,
+    log: Logger,
   ) {
-    this.running = this.run();
+    this.running = repeat(
+      this.stopping.signal,
+      () => this.connect(),
+      (err) => {
+        log.debug({ err }, "The listener lost its connection");
+        return RECONNECT_MS;
+      },
+    );
   }
 
   onNotified(listener: () => void): void {
@@ -51,29 +58,26 @@ export class ListeningNotifier implements Notifier {
     this.notifying = false;
   }
 
-  private async run(): Promise<void> {
+  /** Lasts as long as one connection does. */
+  private async connect(): Promise<never> {
     const { signal } = this.stopping;
-    while (!signal.aborted) {
-      const client = new pg.Client({
-        ...this.connection,
-        application_name: "freshstock listener",
-        query_timeout: this.heartbeatMs,
-      });
-      const disconnect = (): void => destroyConnection(client);
-      signal.addEventListener("abort", disconnect);
-      try {
-        await this.listen(client);
-      } catch (err) {
-        if (!signal.aborted) this.log.debug({ err }, "The listener lost its connection");
-      }
+    const client = new pg.Client({
+      ...this.connection,
+      application_name: "freshstock listener",
+      query_timeout: this.heartbeatMs,
+    });
+    const disconnect = (): void => destroyConnection(client);
+    signal.addEventListener("abort", disconnect);
+    try {
+      return await this.listen(client);
+    } finally {
       this.client = null;
       signal.removeEventListener("abort", disconnect);
       disconnect();
-      await pause(RECONNECT_MS, signal);
     }
   }
 
-  private async listen(client: pg.Client): Promise<void> {
+  private async listen(client: pg.Client): Promise<never> {
     const ended = new AbortController();
     client.on("error", () => ended.abort()).on("end", () => ended.abort());
     await client.connect();
