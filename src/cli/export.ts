@@ -1,10 +1,9 @@
 import { setFlagsFromString } from "node:v8";
-import { SingleBar } from "cli-progress";
 import { hasCode, messageOf, quote, StartupError } from "../base/errors.js";
 import type { Scope } from "../domain/key.js";
-import { parseTimestamp, type Timestamp } from "../domain/timestamp.js";
 import { type ExportedRecord, FORMATS } from "./export-formats.js";
-import { type FilterOptions, filterVariables, scopesOf } from "./filter-options.js";
+import { type FilterOptions, filterVariables, readTime, scopesOf } from "./filter-options.js";
+import { counted, progressBar, UNKNOWN_TOTAL } from "./progress.js";
 import { ServiceClient, type ServiceOptions } from "./service-client.js";
 
 export interface ExportOptions extends ServiceOptions, FilterOptions {
@@ -43,7 +42,9 @@ export async function exportRecords(options: ExportOptions): Promise<number> {
   // Each write's callback gets the error.
   process.stdout.on("error", () => {});
 
-  const progress = startProgress();
+  const progress = progressBar("{value} records, {duration_formatted}");
+  // Not among the records themselves.
+  if (!process.stdout.isTTY) progress.start(UNKNOWN_TOTAL, 0);
   let [count, hasBegun] = [0, false];
   try {
     for (const scope of scopes) {
@@ -59,12 +60,12 @@ export async function exportRecords(options: ExportOptions): Promise<number> {
     if (hasCode(error, "EPIPE")) return BROKEN_PIPE_EXIT_CODE;
     if (!hasBegun) throw error;
     throw new StartupError(
-      `The output is incomplete: it stops after ${describe(count)}. ${messageOf(error)}`,
+      `The output is incomplete: it stops after ${counted(count, "record")}. ${messageOf(error)}`,
     );
   } finally {
     progress.stop();
   }
-  console.error(`Exported ${describe(count)}.`);
+  console.error(`Exported ${counted(count, "record")}.`);
   return 0;
 }
 
@@ -106,7 +107,8 @@ function readVariables(options: ExportOptions): object {
     ...filterVariables(options),
     inStock: outOfStock ? false : inStock,
     maxQuantity: maxQuantity === undefined ? undefined : readQuantity(maxQuantity),
-    computedBefore: computedBefore === undefined ? undefined : readTime(computedBefore),
+    computedBefore:
+      computedBefore === undefined ? undefined : readTime("--computed-before", computedBefore),
   };
 }
 
@@ -115,30 +117,9 @@ function readQuantity(text: string): number {
   throw new StartupError(`--max-quantity must be a number such as 2.5, but is ${quote(text)}.`);
 }
 
-function readTime(text: string): Timestamp {
-  const parsed = parseTimestamp(text);
-  if (typeof parsed === "string") return parsed;
-  throw new StartupError(`--computed-before must be ${parsed.expected}, but is ${quote(text)}.`);
-}
-
 /** Resolves once the text has left this process, so a slow reader slows the export. */
 function write(text: string): Promise<void> {
   return new Promise((resolve, reject) => {
     process.stdout.write(text, (error) => (error ? reject(error) : resolve()));
   });
-}
-
-/** It draws on standard error, and only where that is a terminal that the records do not go to. */
-function startProgress(): SingleBar {
-  const bar = new SingleBar({
-    format: "{value} records, {duration_formatted}",
-    clearOnComplete: true,
-    linewrap: true,
-  });
-  if (!process.stdout.isTTY) bar.start(Number.MAX_SAFE_INTEGER, 0);
-  return bar;
-}
-
-function describe(count: number): string {
-  return `${count} ${count === 1 ? "record" : "records"}`;
 }

@@ -1,6 +1,8 @@
 import { type Command, InvalidArgumentError } from "commander";
+import { quote, StartupError } from "../base/errors.js";
 import { type Criteria, toFilter } from "../domain/filter.js";
 import { SCOPES, type Scope } from "../domain/key.js";
+import { parseTimestamp, type Timestamp } from "../domain/timestamp.js";
 
 /** The flags with which a command picks records. */
 export interface FilterOptions {
@@ -54,6 +56,12 @@ export function filterVariables(options: FilterOptions): Criteria {
 export function scopesOf(options: FilterOptions): Scope[] {
   const { locations } = toFilter(filterVariables(options));
   return SCOPES.filter((scope) => locations[scope]?.size !== 0);
+}
+
+export function readTime(flag: string, text: string): Timestamp {
+  const parsed = parseTimestamp(text);
+  if (typeof parsed === "string") return parsed;
+  throw new StartupError(`${flag} must be ${parsed.expected}, but is ${quote(text)}.`);
 }
 
 /** Commas do not separate values, since an id may hold one. */

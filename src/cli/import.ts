@@ -1,10 +1,11 @@
 import { createReadStream } from "node:fs";
 import { access, constants, stat } from "node:fs/promises";
-import { SingleBar } from "cli-progress";
+import type { SingleBar } from "cli-progress";
 import { messageOf, printable, StartupError } from "../base/errors.js";
 import { type FileBatch, sendInBatches } from "../events/batches.js";
 import { readEventFile } from "../events/file-reader.js";
 import { addCounts, type Counts, noCounts } from "../ingest/report.js";
+import { counted, progressBar } from "./progress.js";
 import { ServiceClient, type ServiceOptions } from "./service-client.js";
 
 interface Tally {
@@ -90,15 +91,12 @@ async function sendBatch(
   }
 }
 
-/** It draws on standard error, and only where that is a terminal. */
 function startProgress(sizes: (number | null)[]): SingleBar {
-  const bar = new SingleBar({
-    format: sizes.includes(null)
+  const bar = progressBar(
+    sizes.includes(null)
       ? "{events} events, {duration_formatted}"
       : "[{bar}] {percentage}%, {events} events, {eta_formatted} left",
-    clearOnComplete: true,
-    linewrap: true,
-  });
+  );
   bar.start(
     sizes.reduce<number>((sum, size) => sum + (size ?? 0), 0),
     0,
@@ -115,7 +113,6 @@ function printTally({ counts, firstErrors }: Tally): void {
   for (const error of firstErrors) console.error(error);
   const unshown = counts.invalid - firstErrors.length;
   if (unshown > 0) console.error(`… and ${unshown} more`);
-  const total = totalOf(counts);
   const outcomes = Object.entries(counts).map(([outcome, count]) => `${count} ${outcome}`);
-  console.log(`${total} ${total === 1 ? "event" : "events"}: ${outcomes.join(", ")}`);
+  console.log(`${counted(totalOf(counts), "event")}: ${outcomes.join(", ")}`);
 }

@@ -1,7 +1,6 @@
-import { SingleBar } from "cli-progress";
-import { quote, StartupError } from "../base/errors.js";
-import { parseTimestamp, type Timestamp } from "../domain/timestamp.js";
-import { type FilterOptions, filterVariables } from "./filter-options.js";
+import { StartupError } from "../base/errors.js";
+import { type FilterOptions, filterVariables, readTime } from "./filter-options.js";
+import { counted, progressBar, UNKNOWN_TOTAL } from "./progress.js";
 import { ServiceClient, type ServiceOptions } from "./service-client.js";
 
 export interface RetireOptions extends ServiceOptions, FilterOptions {
@@ -30,13 +29,16 @@ const RETIRE = `mutation Retire($computedBefore: Timestamp!, $productIds: [Strin
 
 /** Counts the matching records that were computed before a time, and with --apply retires them. */
 export async function retire(options: RetireOptions): Promise<void> {
-  const computedBefore = readBefore(options.before);
+  const computedBefore = readTime("--before", options.before);
   const client = new ServiceClient(options);
   const dryRun = !options.apply;
   const variables = { ...filterVariables(options), computedBefore, dryRun };
 
   const tally: Tally = { count: 0, inStockCount: 0 };
-  const progress = startProgress(dryRun ? "found" : "retired");
+  const progress = progressBar(
+    `{value} records ${dryRun ? "found" : "retired"}, {duration_formatted}`,
+  );
+  progress.start(UNKNOWN_TOTAL, 0);
   let after: string | null = null;
   try {
     do {
@@ -58,23 +60,6 @@ export async function retire(options: RetireOptions): Promise<void> {
   console.log(`${dryRun ? "Would retire" : "Retired"} ${summarise(tally)}.${advice}`);
 }
 
-function readBefore(text: string): Timestamp {
-  const parsed = parseTimestamp(text);
-  if (typeof parsed === "string") return parsed;
-  throw new StartupError(`--before must be ${parsed.expected}, but is ${quote(text)}.`);
-}
-
-/** It draws on standard error, and only where that is a terminal. */
-function startProgress(verb: string): SingleBar {
-  const bar = new SingleBar({
-    format: `{value} records ${verb}, {duration_formatted}`,
-    clearOnComplete: true,
-    linewrap: true,
-  });
-  bar.start(Number.MAX_SAFE_INTEGER, 0);
-  return bar;
-}
-
 function summarise({ count, inStockCount }: Tally): string {
-  return `${count} ${count === 1 ? "record" : "records"} (${inStockCount} in stock)`;
+  return `${counted(count, "record")} (${inStockCount} in stock)`;
 }
