@@ -8,7 +8,7 @@ import type { Rank } from "../../domain/freshness.js";
 import type { Standing } from "../../domain/outcomes.js";
 import type { Moment } from "../../domain/timestamp.js";
 import { allOf, raw, type Sql, sql, textArray } from "../sql.js";
-import { decodeFigures, figuresIn } from "./record-format.js";
+import { decodeFigures, figuresIn, isRecordText } from "./record-format.js";
 
 /** How a statement names the table, where its columns would be ambiguous. */
 type Row = "stored." | "";
@@ -49,7 +49,7 @@ export function standingAt(at: Moment, row: Row = ""): Sql {
 export function decodeStanding(text: string, at: Moment): Standing {
   const [rank, logged, figure] = text.split(" ", 3) as [Rank, string, string];
   const loggedQuantity = Number(logged);
-  if (!figure.startsWith("[")) {
+  if (!isRecordText(figure)) {
     return { rank, loggedQuantity, figure: figure === "" ? null : Number(figure) };
   }
   return { rank, loggedQuantity, figure: figureAt(decodeFigures({ key: "", record: figure }), at) };

@@ -8,8 +8,9 @@ import type { RowSize } from "../../overload/cost.js";
 import { type Sql, sql } from "../sql.js";
 
 /**
- * The `record` column, as JSON. A storage format: a new field goes at the end, and
- * upsert-records.ts, which takes itemAttributes to be last, must then allow for it.
+ * The `record` column, as JSON. Only this file cuts it as text, for speed and because PostgreSQL's
+ * JSON functions refuse an escaped NUL. A storage format: a new field goes at the end, and
+ * `hasAttributes` and `withAttributesOf`, which take itemAttributes to be last, must then allow for it.
  */
 type StoredRecord = [
   windows: unknown[][],
@@ -76,6 +77,11 @@ export function figuresIn(record: Sql): Sql {
   return sql`left(${record}, strpos(${record}, ']]') + length('],"2026-06-01T08:00:00.000000Z"'))`;
 }
 
+/** Tells a record, or its `figuresIn`, from a number. */
+export function isRecordText(text: string): boolean {
+  return text.startsWith("[");
+}
+
 const RETIRED_PREFIX = `[${RETIRED_WINDOWS}`;
 
 /** Whether a record is retired, without decoding it. */
@@ -87,7 +93,17 @@ export function isRetiredRow({ record }: RecordRow): boolean {
  * A PostgreSQL pattern for the four strings or nulls between a record's windows, which end at its
  * first `]],`, and its itemAttributes.
  */
-export const FIELDS_BEFORE_ATTRIBUTES = String.raw`^(?:(?:null|"(?:[^"\\]|\\.)*"),){4}`;
+const FIELDS_BEFORE_ATTRIBUTES = String.raw`^(?:(?:null|"(?:[^"\\]|\\.)*"),){4}`;
+
+export function hasAttributes(record: Sql): Sql {
+  return sql`${record} NOT LIKE '%,null]'`;
+}
+
+/** `record`, which has no itemAttributes, with those of `donor`. */
+export function withAttributesOf(record: Sql, donor: Sql): Sql {
+  return sql`left(${record}, -length('null]')) || regexp_replace(
+    substr(${donor}, strpos(${donor}, ']],') + 3), ${FIELDS_BEFORE_ATTRIBUTES}, '')`;
+}
 
 /**
  * The sellable quantity of a row of `change`. An earlier release's gave that of the record's current

@@ -7,6 +7,7 @@ import type { ProductQuery } from "./list-products.js";
 /**
  * The products whose id holds every word, in any letter case. It looks through the small table of
  * ids, and asks the records only whether a match still has one that is not retired.
+ * A plain list does not use that table: it would take a probe for each retired product.
  */
 export async function searchProducts(
   lanes: Lanes,

@@ -10,7 +10,12 @@ import type { Transaction } from "../connection/database.js";
 import { queryWithTickets } from "../connection/long-parameters.js";
 import { sql, textArray } from "../sql.js";
 import { decodeStanding, standingAt, stepArrays } from "./figure-columns.js";
-import { decodeAttributes, encodeRecord, FIELDS_BEFORE_ATTRIBUTES } from "./record-format.js";
+import {
+  decodeAttributes,
+  encodeRecord,
+  hasAttributes,
+  withAttributesOf,
+} from "./record-format.js";
 
 /** What was stored before an upsert, by encoded key. */
 export interface Before {
@@ -66,14 +71,12 @@ export async function upsertRecords(
         step_quantities = excluded.step_quantities,
         record = CASE
           WHEN excluded.key IN (SELECT key FROM offered WHERE inherits)
-            AND stored.record NOT LIKE '%,null]'
-          -- Cut as text, because PostgreSQL's JSON functions refuse an escaped NUL.
-          THEN left(excluded.record, -length('null]')) || regexp_replace(
-            substr(stored.record, strpos(stored.record, ']],') + 3), ${FIELDS_BEFORE_ATTRIBUTES}, '')
+            AND ${hasAttributes(sql`stored.record`)}
+          THEN ${withAttributesOf(sql`excluded.record`, sql`stored.record`)}
           ELSE excluded.record END
       WHERE stored.rank < excluded.rank
       RETURNING key, replaced AS standing, CASE
-        WHEN key IN (SELECT key FROM offered WHERE inherits) AND record NOT LIKE '%,null]'
+        WHEN key IN (SELECT key FROM offered WHERE inherits) AND ${hasAttributes(sql`record`)}
         THEN record END AS inherited
     ), kept AS (
       -- A locking read gives the latest row, where a plain one gives it as the statement began.
