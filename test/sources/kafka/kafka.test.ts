@@ -145,6 +145,16 @@ describe.skipIf(!process.env.TEST_KCAT)("Kafka", () => {
         { body: "{}" },
       ]);
       expect(letters).toHaveLength(5);
+      const { items } = await service.query("{ deadLetters { items { id cause replayable } } }");
+      const classified = (offset) => items.find(({ id }) => id === at(offset).id);
+      expect([0, 1, 2, 4].map(classified)).toMatchObject(
+        [
+          "not valid JSON",
+          "binary data: send JSON, or gzip of it",
+          "empty",
+          "gzip that is damaged, or expands past 16777216 bytes",
+        ].map((cause) => ({ cause: `the message is ${cause}`, replayable: true })),
+      );
     });
 
     test("a message with more events than a request or the write queue holds is read whole", async () => {
