@@ -7,7 +7,7 @@ import { pruneChanges } from "./store/log/prune-changes.js";
 import { composeLoggedIds, composeRecordIds } from "./store/migrations/compose-ids.js";
 import { advance } from "./store/migrations/data-migration.js";
 import { FILL_FIGURES } from "./store/migrations/fill-figures.js";
-import { classifyDeadLetters, pruneDeadLetters } from "./store/source-state/dead-letters.js";
+import { pruneDeadLetters } from "./store/source-state/dead-letters.js";
 import type { Store } from "./store/store.js";
 
 const MINUTE_MS = 60_000;
@@ -66,7 +66,6 @@ export function startMaintenance(
     chore("prune dead letters", Math.min(MINUTE_MS, deadLettersMs), () =>
       pruneDeadLetters(background, new Date(Date.now() - deadLettersMs)),
     ),
-    chore("classify dead letters", MINUTE_MS, () => classifyDeadLetters(background)),
     chore("compose ids", 5_000, () => advance(background, composeLoggedIds(now))),
     chore("fill in figures", MINUTE_MS, () => advance(background, FILL_FIGURES)),
     chore("maintain the database", MINUTE_MS, () => store.maintain()),

@@ -33,7 +33,6 @@ import { isScan, type RecordQuery } from "../store/records/select-records.js";
 import { type NodeSum, sumNodes } from "../store/records/sum-nodes.js";
 import {
   type CauseCount,
-  classifyDeadLetters,
   countCauses,
   countDeadLetters,
   type DeadLetter,
@@ -186,13 +185,11 @@ export class Admin {
     return countDeadLetters(this.#services.database);
   }
 
-  async countCauses(): Promise<CauseCount[]> {
-    await classifyDeadLetters(this.#services.database);
+  countCauses(): Promise<CauseCount[]> {
     return countCauses(this.#services.database);
   }
 
-  async listDeadLetters(query: DeadLetterQuery): Promise<DeadLetter[]> {
-    if (query.cause !== undefined) await classifyDeadLetters(this.#services.database);
+  listDeadLetters(query: DeadLetterQuery): Promise<DeadLetter[]> {
     return listDeadLetters(this.#services.database, query);
   }
 

@@ -10,12 +10,16 @@ export type ErrorCode = (typeof ERROR_CODES)[number];
 
 /** An error that callers are meant to see. Any other kind is logged and masked. */
 export class ServiceError extends Error {
+  /** Which limit was exceeded, where a caller can do something different about it. */
+  readonly limit?: "snapshot";
+
   constructor(
     readonly code: ErrorCode,
     message: string,
-    options?: ErrorOptions,
+    options?: ErrorOptions & Pick<ServiceError, "limit">,
   ) {
     super(message, options);
+    this.limit = options?.limit;
   }
 }
 

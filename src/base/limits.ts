@@ -48,8 +48,12 @@ export const LIMITS = {
   queuedBytes: 64 * MiB,
 } as const;
 
-export function limitExceeded(what: string, limit: number): ServiceError {
-  return new ServiceError("LIMIT_EXCEEDED", `The limit for ${what} is ${limit}.`);
+export function limitExceeded(
+  what: string,
+  max: number,
+  limit?: ServiceError["limit"],
+): ServiceError {
+  return new ServiceError("LIMIT_EXCEEDED", `The limit for ${what} is ${max}.`, { limit });
 }
 
 export function checkLimit(what: string, actual: number, limit: number): void {

@@ -84,7 +84,7 @@ async function sendBatch(
   let next = 0;
   for (const { problem, line } of events) {
     const result = problem ? null : report.results[next++];
-    const reason = result?.outcome === "INVALID" ? result.reason : problem;
+    const reason = result?.outcome === "INVALID" ? result.reason : problem?.reason;
     if (reason && tally.firstErrors.length < ERRORS_SHOWN) {
       tally.firstErrors.push(printable(`${name}:${line}: ${reason}`));
     }

@@ -1,10 +1,15 @@
 import { quote } from "../base/errors.js";
 import { idProblem, normaliseId } from "../domain/key.js";
+import { type Problem, problemOf } from "../domain/problem.js";
 import { parseTimestamp, type Timestamp } from "../domain/timestamp.js";
 import { isObject, type JsonObject } from "./json.js";
 
-/** Makes one event INVALID. Its message is the reason. */
-export class InvalidEvent extends Error {}
+/** Makes one event INVALID. */
+export class InvalidEvent extends Error {
+  constructor(readonly problem: Problem) {
+    super(problem.reason);
+  }
+}
 
 const DECIMAL = /^[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i;
 const MAX_INT = 2 ** 31 - 1;
@@ -21,18 +26,19 @@ export class Fields {
 
   static of(value: unknown, path: string): Fields {
     if (isObject(value)) return new Fields(value, `${path}.`);
-    throw new InvalidEvent(`${path} must be an object, but is ${quote(value)}`);
+    return refuse(path, problemOf("must be an object", `, but is ${quote(value)}`));
   }
 
   missing(name: string): never {
     const value = this.values[name];
     const found = value === undefined ? "missing" : quote(value);
-    throw new InvalidEvent(`${this.path}${name} is required, but is ${found}`);
+    return refuse(this.path + name, problemOf("is required", `, but is ${found}`));
   }
 
-  wrong(name: string, expected: string): never {
-    const found = quote(this.values[name]);
-    throw new InvalidEvent(`${this.path}${name} must be ${expected}, but is ${found}`);
+  /** `rule` stands for `expected` in the cause, where that changes with the clock or the release. */
+  wrong(name: string, expected: string, rule = expected): never {
+    const reason = `must be ${expected}, but is ${quote(this.values[name])}`;
+    return refuse(this.path + name, { reason, cause: `must be ${rule}` });
   }
 
   any(name: string): unknown {
@@ -43,13 +49,12 @@ export class Fields {
     return Fields.of(this.given(name) ?? this.missing(name), this.path + name);
   }
 
-  objects(name: string, most: number): Fields[] {
+  objects(name: string, max: number): Fields[] {
     const value = this.given(name) ?? [];
     if (!Array.isArray(value)) this.wrong(name, "an array");
-    if (value.length > most) {
-      throw new InvalidEvent(
-        `${this.path}${name} must hold at most ${most} items, but holds ${value.length}`,
-      );
+    if (value.length > max) {
+      const rule = `must hold at most ${max} items`;
+      refuse(this.path + name, problemOf(rule, `, but holds ${value.length}`));
     }
     return value.map((item, index) => Fields.of(item, `${this.path}${name}[${index}]`));
   }
@@ -99,4 +104,9 @@ export class Fields {
     const value = this.values[name] ?? null;
     return typeof value === "string" && value.trim() === "" ? null : value;
   }
+}
+
+function refuse(path: string, { reason, cause }: Problem): never {
+  const anyIndex = path.replace(/\[\d+\]/g, "[]");
+  throw new InvalidEvent({ reason: `${path} ${reason}`, cause: `${anyIndex} ${cause}` });
 }

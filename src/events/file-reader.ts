@@ -1,4 +1,5 @@
 import { KiB } from "../base/limits.js";
+import { prefixed, problemOf } from "../domain/problem.js";
 import { DamagedGzip, gunzipped, TrailingBytes } from "./gzip.js";
 import { isObject } from "./json.js";
 import { describeFormat } from "./not-events.js";
@@ -42,7 +43,9 @@ export async function* readEventFile(source: AsyncIterable<Buffer>): AsyncGenera
   } catch (error) {
     if (!(error instanceof DamagedGzip)) throw error;
     if (error instanceof TrailingBytes) yield release(splitter.end());
-    const problem = `${error.message}, so the file is read no further`;
+    const { reason, cause } = error.problem;
+    const effect = ", so the file is read no further";
+    const problem = { reason: reason + effect, cause: cause + effect, truncated: true };
     damage = [{ problem, body: Buffer.alloc(0), line, unfinished: error.unfinished }];
   }
   const isOneBadEvent = leading?.length === 1 && !describeFormat(head);
@@ -57,9 +60,14 @@ function isTooMuch(items: FileEvent[]): boolean {
 
 function notEvents(head: Buffer, [first]: FileEvent[]): FileEvent {
   const format = describeFormat(head);
-  const cause = format ? `it is ${format}` : (first?.problem ?? "its values are not JSON objects");
+  const why = format
+    ? prefixed("it is", format)
+    : (first?.problem ?? problemOf("its values are not JSON objects"));
   return {
-    problem: `the file holds no events: ${cause}`,
+    problem: {
+      ...prefixed("the file holds no events:", why),
+      truncated: head.length >= HEAD_BYTES,
+    },
     body: head.subarray(0, HEAD_BYTES),
     line: 1,
   };

@@ -1,9 +1,12 @@
 import { constants, crc32, createInflateRaw } from "node:zlib";
 import { KiB, LIMITS, MiB } from "../base/limits.js";
+import { type Problem, problemOf } from "../domain/problem.js";
 import { ChunkReader } from "./chunk-reader.js";
 
 /** The rest of a gzip cannot be read, and trying again will not change that. */
 export class DamagedGzip extends Error {
+  readonly problem: Problem = problemOf(this.message);
+
   constructor(
     message: string,
     /** It merely ends too early, as a file does that is still being copied. */
@@ -15,8 +18,12 @@ export class DamagedGzip extends Error {
 
 /** Every member was whole, but what follows them is neither padding nor gzip. */
 export class TrailingBytes extends DamagedGzip {
+  override readonly problem: Problem;
+
   constructor(offset: number) {
-    super(`the gzip is followed by other data after byte ${offset}`);
+    const problem = problemOf("the gzip is followed by other data", ` after byte ${offset}`);
+    super(problem.reason);
+    this.problem = problem;
   }
 }
 

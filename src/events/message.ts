@@ -1,4 +1,5 @@
 import { KiB, LIMITS } from "../base/limits.js";
+import type { Problem } from "../domain/problem.js";
 import { hasTime, turn } from "../overload/scheduler.js";
 import { isObject } from "./json.js";
 import { describeFormat } from "./not-events.js";
@@ -9,7 +10,7 @@ import { unwrap, withoutConfluentPrefix } from "./wrappers.js";
 export interface Message {
   events: RawEvent[];
   /** Set where the body is not JSON at all. There are then no events. */
-  problem?: string;
+  problem?: Problem;
 }
 
 type Attribute = (name: string) => string | undefined;
@@ -17,7 +18,7 @@ type Attribute = (name: string) => string | undefined;
 const CHUNK_BYTES = 64 * KiB;
 
 /**
- * Reads a webhook's body or a Kafka message: one event, an array, or JSON lines. `attribute` gives
+ * Reads a request's body or a Kafka message: one event, an array, or JSON lines. `attribute` gives
  * the CloudEvents headers, which in binary mode hold all of the event but its `data`.
  * Stops a little past `maxEvents`.
  */

@@ -1,3 +1,5 @@
+import { type Problem, problemOf } from "../domain/problem.js";
+
 const SIGNATURES: [RegExp, string][] = [
   [/^(\xff\xfe|\xfe\xff|\0[^\0]\0|[^\0]\0[^\0]\0)/, "UTF-16 text: save it as UTF-8"],
   [/^PK.*\0/s, "a zip archive or a spreadsheet: send JSON, or gzip of it"],
@@ -7,7 +9,8 @@ const SIGNATURES: [RegExp, string][] = [
 ];
 
 /** Names the format of input that holds no events, where its first bytes give it away. */
-export function describeFormat(head: Buffer): string | undefined {
+export function describeFormat(head: Buffer): Problem | undefined {
   const text = head.toString("latin1", 0, 512);
-  return SIGNATURES.find(([signature]) => signature.test(text))?.[1];
+  const format = SIGNATURES.find(([signature]) => signature.test(text))?.[1];
+  return format ? problemOf(format) : undefined;
 }

@@ -1,6 +1,7 @@
 import { quote } from "../base/errors.js";
 import { LIMITS } from "../base/limits.js";
 import { type Key, normaliseDeliveryMethod, type Scope } from "../domain/key.js";
+import { type Problem, prefixed, problemOf } from "../domain/problem.js";
 import type { Update } from "../domain/record.js";
 import { type Timestamp, toSortable } from "../domain/timestamp.js";
 import type { Window } from "../domain/window.js";
@@ -10,11 +11,10 @@ import { decodeJson } from "./raw-event.js";
 import { unwrap } from "./wrappers.js";
 
 /** An event that never reaches the freshness rule. */
-export interface Rejection {
-  outcome: "IGNORED" | "INVALID";
-  eventId: string | null;
-  reason: string;
-}
+export type Rejection = { eventId: string | null } & (
+  | { outcome: "IGNORED"; reason: string }
+  | ({ outcome: "INVALID" } & Problem)
+);
 
 interface EventType {
   scope: Scope;
@@ -53,8 +53,9 @@ export function parseEvent(
   const value = unwrap(sent);
   let eventId: string | null = null;
   try {
-    if (!isObject(value))
-      throw new InvalidEvent(`an event must be an object, but is ${quote(value)}`);
+    if (!isObject(value)) {
+      throw new InvalidEvent(problemOf("an event must be an object", `, but is ${quote(value)}`));
+    }
     const event = new Fields(value);
     // It names no record, and its producer looks for it as it was sent.
     eventId = unsetIfInvalid(() => event.id("id", (id) => id.trim()));
@@ -62,7 +63,9 @@ export function parseEvent(
       if (holdsOnlyIgnoredTypes(value.eventbatch)) {
         return { outcome: "IGNORED", eventId, reason: "the eventbatch is not about availability" };
       }
-      throw new InvalidEvent("the v1 eventbatch envelope is not supported: send v2 events");
+      throw new InvalidEvent(
+        problemOf("the v1 eventbatch envelope is not supported: send v2 events"),
+      );
     }
     const type = event.id("type") ?? event.missing("type");
     if (IGNORED_TYPES.has(type)) {
@@ -73,7 +76,8 @@ export function parseEvent(
       };
     }
     const { scope, isSnapshot } =
-      TYPES.get(type) ?? event.wrong("type", `one of ${[...TYPES.keys()].join(", ")}`);
+      TYPES.get(type) ??
+      event.wrong("type", `one of ${[...TYPES.keys()].join(", ")}`, "one of the known types");
     const data = readData(event);
     return {
       key: readKey(data, scope, boundTenantId),
@@ -87,7 +91,7 @@ export function parseEvent(
     };
   } catch (error) {
     if (!(error instanceof InvalidEvent)) throw error;
-    return { outcome: "INVALID", eventId, reason: error.message };
+    return { outcome: "INVALID", eventId, ...error.problem };
   }
 }
 
@@ -126,7 +130,7 @@ function readBase64Data(event: Fields): unknown {
   // Node would pass over whatever is not base64.
   if (typeof text !== "string" || !BASE64.test(text.trim())) event.wrong("data_base64", "base64");
   const { value, problem } = decodeJson(Buffer.from(text, "base64"));
-  if (problem) throw new InvalidEvent(`data_base64 is ${problem}`);
+  if (problem) throw new InvalidEvent(prefixed("data_base64 is", problem));
   return value;
 }
 
@@ -159,7 +163,8 @@ function readTenantId(data: Fields, bound: string | undefined): string {
 function readComputeTs(data: Fields, latest: Timestamp): Timestamp {
   const computeTs = data.timestamp("computeTs") ?? data.missing("computeTs");
   if (toSortable(computeTs) <= toSortable(latest)) return computeTs;
-  return data.wrong("computeTs", `no further in the future than ${latest}`);
+  const rule = "no further in the future than";
+  return data.wrong("computeTs", `${rule} ${latest}`, `${rule} the clock allows`);
 }
 
 function readWindow(window: Fields): Window {

@@ -117,7 +117,7 @@ export class Subscriber extends PushStream<FeedItem> {
     if (!scans) await this.load("quick", () => this.readSnapshot(SMALL_SNAPSHOT_BYTES));
     if (this.backlog || this.closed) return;
     await this.load("slow", () => this.readSnapshot(snapshotBytes));
-    if (!this.backlog) throw limitExceeded("bytes in a snapshot", snapshotBytes);
+    if (!this.backlog) throw limitExceeded("bytes in a snapshot", snapshotBytes, "snapshot");
   }
 
   /** While the database is away this waits, and holds no permit that another read could use. */

@@ -79,11 +79,11 @@ export class Ingestor extends EventEmitter<IngestorEvents> {
     return events.map((event) => {
       const { body, problem, value, tenantId } = event;
       const parsed = problem
-        ? ({ outcome: "INVALID", eventId: null, reason: problem } satisfies Rejection)
+        ? ({ outcome: "INVALID", eventId: null, ...problem } satisfies Rejection)
         : parseEvent(value, latestComputeTs, tenantId);
       if (!("outcome" in parsed)) return { body, candidate: toCandidate(parsed) };
       if (parsed.outcome === "IGNORED" || !locate) return { body, rejection: parsed };
-      const deadLetter = { ...locate(event), reason: parsed.reason, body: bodyOf(event), tenantId };
+      const deadLetter = { ...locate(event), problem: parsed, body: bodyOf(event), tenantId };
       return { body, rejection: parsed, deadLetter };
     });
   }

@@ -1,13 +1,14 @@
+import { noSuchLetter, problemOf } from "../domain/problem.js";
 import { decodeJson, type RawEvent } from "../events/raw-event.js";
-import { isKeptWhole } from "../events/reasons.js";
 import { withoutConfluentPrefix } from "../events/wrappers.js";
 import type { Database } from "../store/connection/database.js";
 import {
+  type DeadLetter,
   deleteDeadLetters,
   findDeadLetters,
-  updateReason,
+  updateProblem,
 } from "../store/source-state/dead-letters.js";
-import type { Ingestor } from "./ingestor.js";
+import type { Ingestor, PreparedEvent } from "./ingestor.js";
 import { type EventResult, type Report, toReport } from "./report.js";
 
 /** A body may be 1 MiB, so this many are well within the write queue's bound. */
@@ -26,33 +27,36 @@ export async function replayDeadLetters(
   for (let start = 0; start < ids.length; start += LETTERS_AT_ONCE) {
     const step = ids.slice(start, start + LETTERS_AT_ONCE);
     const letters = await findDeadLetters(database, step);
-    const events = step.map((id): RawEvent => {
+    const events = step.map((id) => {
       const letter = letters.find((candidate) => candidate.id === id);
-      if (letter && !isKeptWhole(letter.reason, letter.body.length)) {
-        return {
-          problem: `its body was not kept whole, so it cannot be replayed: ${letter.reason}`,
-        };
-      }
-      return letter
-        ? {
-            ...decodeJson(withoutConfluentPrefix(letter.body)),
-            // An earlier release kept it as it was spelled.
-            tenantId: letter.tenantId?.normalize(),
-          }
-        : { problem: `there is no dead letter ${id}` };
+      return letter ? eventOf(letter) : { problem: noSuchLetter(id) };
     });
     const bytes = letters.reduce((sum, { body }) => sum + body.length, 0);
-    const report = await ingestor.ingest({ source: "replay", events, bytes });
-    const mended = step.filter((_, index) => report.results[index]?.outcome !== "INVALID");
-    await deleteDeadLetters(database, mended);
-    for (const { id, reason: before } of letters) {
+    const prepared = ingestor.prepare(events);
+    const report = await ingestor.write({ source: "replay", events: prepared, bytes });
+    const fixed = step.filter((_, index) => report.results[index]?.outcome !== "INVALID");
+    await deleteDeadLetters(database, fixed);
+    for (const { id, reason } of letters) {
       const index = step.indexOf(id);
-      const { outcome, reason } = report.results[index] as EventResult;
+      const event = prepared[index] as PreparedEvent;
       // A body that is no JSON keeps its first reason, which knew more, such as that it was cut.
-      if (outcome !== "INVALID" || events[index]?.problem) continue;
-      if (reason && reason !== before) await updateReason(database, id, reason);
+      if (events[index]?.problem || !("rejection" in event)) continue;
+      const { rejection } = event;
+      if (rejection.outcome === "INVALID" && rejection.reason !== reason) {
+        await updateProblem(database, id, rejection);
+      }
     }
     results.push(...report.results);
   }
   return toReport(results);
+}
+
+function eventOf({ replayable, reason, body, tenantId }: DeadLetter): RawEvent {
+  if (!replayable) {
+    return {
+      problem: problemOf("its body was not kept whole, so it cannot be replayed", `: ${reason}`),
+    };
+  }
+  // An earlier release kept the tenant as it was spelled.
+  return { ...decodeJson(withoutConfluentPrefix(body)), tenantId: tenantId?.normalize() };
 }

@@ -1,5 +1,4 @@
 import { beforeAll, expect, test } from "vitest";
-import { LIMITS, limitExceeded } from "../../src/base/limits.js";
 import { describeBrowser, expectTexts } from "../support/browser.js";
 import { at, networkEvent, nodeEvent, range } from "../support/events.js";
 import { retire } from "../support/retire.js";
@@ -229,9 +228,9 @@ describeBrowser("finding things on the board", () => {
 
   test("a page shrinks too where its snapshot has too many bytes", async () => {
     const spy = socketSpy();
-    const { message, code } = limitExceeded("bytes in a snapshot", LIMITS.snapshotBytes);
+    const extensions = { code: "LIMIT_EXCEEDED", limit: "snapshot" };
     spy.intercept = ({ name, variables }) =>
-      name === "Stock" && variables.productIds.length > 3 && { message, extensions: { code } };
+      name === "Stock" && variables.productIds.length > 3 && { message: "Too large.", extensions };
     const page = await board.open({}, { prepare: spy.prepare });
     await expectTexts(page, `${PRODUCTS}, .notice`).toEqual(CUPS.slice(0, 3));
   });

@@ -60,8 +60,8 @@ async function replay(bodies) {
   const ids = [];
   for (const body of bodies) {
     const [{ id }] = await service.sql(
-      `INSERT INTO dead_letter (fingerprint, origin, reason, body, received_at)
-        VALUES (md5($1), 'earlier', 'refused', decode($1, 'base64'), now()) RETURNING id`,
+      `INSERT INTO dead_letter (cause, fingerprint, origin, reason, body, received_at)
+        VALUES ('', md5($1), 'earlier', 'refused', decode($1, 'base64'), now()) RETURNING id`,
       base64(body),
     );
     ids.push(String(id));

@@ -125,14 +125,14 @@ describe("damage", () => {
   test("what follows a gzip is reported, after all that the gzip holds", async () => {
     const found = await read(Buffer.concat([gzipSync(`${A}\n${B}\n{"cut`), Buffer.from(C)]));
     expect(values(found)).toEqual([EVENTS[0], EVENTS[1], "broken", "broken"]);
-    expect(found[3].problem).toContain("followed by other data");
+    expect(found[3].problem.reason).toContain("followed by other data");
   });
 
   test("a line that is not UTF-8 is refused, not misread", async () => {
     const found = await read(
       Buffer.concat([Buffer.from(`${A}\n`), Buffer.from(`${B}\n`, "latin1")]),
     );
-    expect(found[1].problem).toMatch(/^not UTF-8 text/);
+    expect(found[1].problem.reason).toMatch(/^not UTF-8 text/);
   });
 
   test.each([
@@ -156,7 +156,7 @@ describe("limits", () => {
   ])("an event over 1 MiB among %s is refused alone", async (_name, content, problem) => {
     const found = await read(content);
     expect(values(found)).toEqual([EVENTS[0], "broken", EVENTS[2]]);
-    expect(found[1].problem).toContain(problem);
+    expect(found[1].problem.reason).toContain(problem);
     expect(found[1].body.length).toBeLessThan(10_000);
   });
 
@@ -172,7 +172,7 @@ describe("limits", () => {
     }
     expect(await read(endless())).toMatchObject([
       { value: EVENTS[0] },
-      { problem: expect.stringContaining("expands") },
+      { problem: { reason: expect.stringContaining("expands") } },
     ]);
     expect(members).toBeLessThan(100);
   });
@@ -205,5 +205,7 @@ test.each(
     ["numbers", "[1, 2, 3]", "not JSON objects"],
   ].map(([name, content, cause]) => ({ name, content, cause })),
 )("$name gives one message that names the cause", async ({ content, cause }) => {
-  expect(await read(content)).toMatchObject([{ line: 1, problem: expect.stringContaining(cause) }]);
+  expect(await read(content)).toMatchObject([
+    { line: 1, problem: { reason: expect.stringContaining(cause) } },
+  ]);
 });

@@ -87,7 +87,7 @@ describeBoth("dead letters and status", (newDatabase) => {
     expect(await discards()).toEqual([]);
   });
 
-  test("letters with one fault share a cause, also where an earlier release stored them", async () => {
+  test("letters with one fault share a cause", async () => {
     const service = await startService(await newDatabase());
     const badWindow = (place, availableQuantity) =>
       nodeEvent("A", 1, 1, {
@@ -108,8 +108,6 @@ describeBoth("dead letters and status", (newDatabase) => {
     ];
     const causes = async () =>
       (await service.query("{ status { deadLetterCauses { cause count } } }")).deadLetterCauses;
-    expect(await causes()).toEqual(expected);
-    await service.sql("UPDATE dead_letter SET cause = NULL");
     expect(await causes()).toEqual(expected);
 
     const list = async (cause) =>

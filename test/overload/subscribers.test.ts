@@ -104,6 +104,7 @@ describe("a snapshot", () => {
     const reply = await socket.request(WITH_ATTRIBUTES, { productIds: LARGE, snapshot: true });
     expect(codeOf(reply)).toBe("LIMIT_EXCEEDED");
     expect(reply.errors[0].message).toContain(String(LIMITS.snapshotBytes));
+    expect(reply.errors[0].extensions).toEqual({ code: "LIMIT_EXCEEDED", limit: "snapshot" });
     await expectNothingHeld(service);
   });
 

@@ -65,8 +65,8 @@ test.each(["at once", "after a restart"])(
     await store.queries.query(sql`INSERT INTO change (position, token, key, product_id, record, committed_at)
     SELECT n, 'token', 'key', 'MUG', repeat('x', 1500), now() - (n <= 14900)::int * interval '9 days'
     FROM generate_series(1, 15000) AS n`);
-    await store.queries.query(sql`INSERT INTO dead_letter (fingerprint, origin, reason, body, received_at)
-    SELECT n, 'webhook', 'reason', repeat('x', 1500)::bytea, now() FROM generate_series(1, 5000) AS n`);
+    await store.queries.query(sql`INSERT INTO dead_letter (cause, fingerprint, origin, reason, body, received_at)
+    SELECT '', n, 'webhook', 'reason', repeat('x', 1500)::bytea, now() FROM generate_series(1, 5000) AS n`);
     await store.queries.query(sql`UPDATE log_bound SET position = 15000 WHERE name = 'head'`);
     await store.maintain();
     expect(megabytes()).toBeGreaterThan(empty + 25);

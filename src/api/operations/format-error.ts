@@ -5,7 +5,7 @@ import type { Logger } from "pino";
 import { type ErrorCode, ServiceError } from "../../base/errors.js";
 
 export interface PublicError extends GraphQLFormattedError {
-  extensions: { code: ErrorCode | "INTERNAL_SERVER_ERROR"; errorId?: string };
+  extensions: { code: ErrorCode | "INTERNAL_SERVER_ERROR"; limit?: string; errorId?: string };
 }
 
 /** `formatError`, with its log, that also counts each error. */
@@ -25,8 +25,10 @@ export function formatError(error: unknown, log: Logger): PublicError {
 
   if (cause instanceof ServiceError || cause instanceof GraphQLError) {
     if (cause instanceof ServiceError && cause.cause) logOutage(cause, log);
-    const code = cause instanceof ServiceError ? cause.code : "BAD_USER_INPUT";
-    return { message: shorten((error as Error).message), ...where, extensions: { code } };
+    const { code, limit } =
+      cause instanceof ServiceError ? cause : { code: "BAD_USER_INPUT" as const };
+    const extensions = limit ? { code, limit } : { code };
+    return { message: shorten((error as Error).message), ...where, extensions };
   }
   const errorId = randomUUID();
   log.error({ err: cause, errorId }, "Internal error");

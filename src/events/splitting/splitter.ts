@@ -1,4 +1,5 @@
 import { KiB, LIMITS } from "../../base/limits.js";
+import { type Problem, problemOf } from "../../domain/problem.js";
 import { decodeJson, type RawEvent } from "../raw-event.js";
 import { ByteWindow, type Reading } from "./byte-window.js";
 import {
@@ -22,8 +23,10 @@ export interface FileEvent extends RawEvent {
 }
 
 const BOM = Buffer.from("\ufeff");
-const TOO_LARGE = `the event is larger than the limit of ${LIMITS.eventBytes} bytes`;
 const SAMPLE_BYTES = 4 * KiB;
+
+const truncated = (cause: string): Problem => ({ ...problemOf(cause), truncated: true });
+const TOO_LARGE = truncated(`the event is larger than the limit of ${LIMITS.eventBytes} bytes`);
 
 /**
  * Cuts bytes into JSON values, however they are laid out: one a line, indented, or inside arrays.
@@ -77,7 +80,9 @@ export class Splitter {
       }
     }
     if (this.openArrays > 0) {
-      const problem = "not valid JSON: it ends inside an array, so events may be missing";
+      const problem = truncated(
+        "not valid JSON: it ends inside an array, so events may be missing",
+      );
       this.found.push({ problem, body: Buffer.alloc(0), line: this.line, unfinished: true });
     }
   }
@@ -191,7 +196,9 @@ export class Splitter {
       this.found.push({ ...decodeJson(body), line, unfinished: cutOff && atEnd });
       return;
     }
-    const problem = `not valid JSON: the rest of this line, over ${LIMITS.eventBytes} bytes, is passed over`;
+    const problem = truncated(
+      `not valid JSON: the rest of this line, over ${LIMITS.eventBytes} bytes, is passed over`,
+    );
     this.found.push({ problem, body: Buffer.from(body.subarray(0, SAMPLE_BYTES)), line });
     yield* input.skipTo(NEWLINE);
   }

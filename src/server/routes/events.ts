@@ -28,7 +28,7 @@ async function deliver(
 ): Promise<Report> {
   await admitted.start();
   const { events, problem } = await readRequest(body, (name) => cloudEventHeader(headers, name));
-  if (problem) throw new ServiceError("BAD_USER_INPUT", `The body is ${problem}`);
+  if (problem) throw new ServiceError("BAD_USER_INPUT", `The body is ${problem.reason}`);
   const locate = (): { origin: string } => ({ origin: "webhook" });
   return writer.ingest({ source: "webhook", events, bytes: body.length, locate });
 }

@@ -198,7 +198,7 @@ function parseBody(request: FastifyRequest): unknown {
     throw Object.assign(error, { statusCode: bytes ? 415 : 400 });
   }
   const { value, problem } = decodeJson(bytes);
-  if (problem) throw new ServiceError("BAD_USER_INPUT", `The body is ${problem}`);
+  if (problem) throw new ServiceError("BAD_USER_INPUT", `The body is ${problem.reason}`);
   request.body = value;
   return value;
 }

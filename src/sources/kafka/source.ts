@@ -2,6 +2,7 @@ import { messageOf } from "../../base/errors.js";
 import { LIMITS, MiB } from "../../base/limits.js";
 import { backoffMs, repeat, runInBackground, untilAvailable } from "../../base/loops.js";
 import type { KafkaOptions } from "../../config/sources.js";
+import { type Problem, prefixed, problemOf } from "../../domain/problem.js";
 import { sendInBatches } from "../../events/batches.js";
 import { DamagedGzip, gunzipped, isGzip, TrailingBytes } from "../../events/gzip.js";
 import { readMessage } from "../../events/message.js";
@@ -99,7 +100,9 @@ async function* readBatch(batch: KafkaBatch): AsyncGenerator<KafkaEvent[]> {
 }
 
 async function readGzip(message: KafkaMessage, value: Buffer): Promise<RawEvent[]> {
-  const unreadable = `gzip that is damaged, or expands past ${LIMITS.requestBytes} bytes`;
+  const unreadable = problemOf(
+    `gzip that is damaged, or expands past ${LIMITS.requestBytes} bytes`,
+  );
   const chunks: Buffer[] = [];
   let expanded = 0;
   try {
@@ -111,20 +114,20 @@ async function readGzip(message: KafkaMessage, value: Buffer): Promise<RawEvent[
   } catch (error) {
     if (!(error instanceof DamagedGzip)) throw error;
     if (!(error instanceof TrailingBytes)) return [refusal(message, unreadable)];
-    const rest = refusal(message, `read only in part: ${error.message}`);
+    const rest = refusal(message, prefixed("read only in part:", error.problem));
     return expanded > 0 ? [...readEvents(message, Buffer.concat(chunks)), rest] : [rest];
   }
   return readEvents(message, Buffer.concat(chunks));
 }
 
 function readEvents(message: KafkaMessage, body: Buffer): RawEvent[] {
-  if (body.length === 0) return [refusal(message, "empty")];
+  if (body.length === 0) return [refusal(message, problemOf("empty"))];
   // No sender is there to be told to split a message, so all of it is read, and written in parts.
   const attribute = (name: string): string | undefined => message.header(`ce_${name}`);
   const { events, problem } = readMessage(body, attribute, Number.POSITIVE_INFINITY);
   return problem ? [refusal(message, problem)] : events;
 }
 
-function refusal({ value }: KafkaMessage, problem: string): RawEvent {
-  return { problem: `the message is ${problem}`, body: value ?? undefined };
+function refusal({ value }: KafkaMessage, problem: Problem): RawEvent {
+  return { problem: prefixed("the message is", problem), body: value ?? undefined };
 }

@@ -19,14 +19,15 @@ interface Server {
 const WRITERS = 2;
 const BACKGROUND_CONNECTIONS = 2;
 
+/** Each symptom is one of Node's codes or, where `pg` and the server give none of its own, words. */
 const TLS_ADVICE: [symptom: RegExp, advice: string][] = [
   [
-    /self.signed certificate|unable to (verify the first|get (local )?issuer) certificate/,
+    /SELF_SIGNED_CERT|UNABLE_TO_VERIFY_LEAF_SIGNATURE|UNABLE_TO_GET_ISSUER_CERT/,
     "The certificate is verified, even with sslmode=require. Set sslrootcert in DATABASE_URL, or " +
       "PGSSLROOTCERT, to the file of its CA. To encrypt without verifying, set sslmode=no-verify.",
   ],
   [
-    /does not match certificate's/,
+    /ERR_TLS_CERT_ALTNAME_INVALID/,
     "Connect by a name that the certificate holds. To verify its CA alone, set " +
       "sslmode=verify-ca&uselibpqcompat=true in DATABASE_URL.",
   ],
@@ -89,7 +90,8 @@ async function prepareServer(connection: pg.ClientConfig, log: Logger): Promise<
     if (error instanceof StartupError) throw error;
     const address = `${client.host}:${client.port}`;
     const cause = messageOf(error);
-    const advice = TLS_ADVICE.find(([symptom]) => symptom.test(cause))?.[1];
+    const { code = "" } = error as NodeJS.ErrnoException;
+    const advice = TLS_ADVICE.find(([symptom]) => symptom.test(code) || symptom.test(cause))?.[1];
     throw new StartupError(
       `Cannot use the database at ${address}: ${cause}${advice ? `. ${advice}` : ""}`,
     );

@@ -1,4 +1,4 @@
-import { checkLimit, LIMITS } from "../../base/limits.js";
+import { LIMITS, limitExceeded } from "../../base/limits.js";
 import type { Cursor } from "../../domain/cursor.js";
 import type { Filter } from "../../domain/filter.js";
 import { SCOPES } from "../../domain/key.js";
@@ -36,7 +36,9 @@ export async function readSnapshot(
   type Row = RecordRow & { position: bigint | null };
   const [head, ...rows] = (await readInLane<Row>(lanes, scans, statement)) as [Row, ...Row[]];
 
-  checkLimit("records in a snapshot", rows.length, LIMITS.snapshotRecords);
+  if (rows.length > LIMITS.snapshotRecords) {
+    throw limitExceeded("records in a snapshot", LIMITS.snapshotRecords, "snapshot");
+  }
   if (storedBytes(rows) >= maxBytes) return null;
   return { rows, head: { position: Number(head.position), token: head.record } };
 }

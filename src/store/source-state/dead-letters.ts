@@ -1,7 +1,8 @@
 import { hash } from "node:crypto";
 import { printable } from "../../base/errors.js";
+import { LIMITS } from "../../base/limits.js";
+import type { Problem } from "../../domain/problem.js";
 import type { Timestamp } from "../../domain/timestamp.js";
-import { causeOf } from "../../events/reasons.js";
 import type { Database, Transaction } from "../connection/database.js";
 import { queryWithTickets } from "../connection/long-parameters.js";
 import type { DeadLetter } from "../generated/client.js";
@@ -11,7 +12,8 @@ export type { DeadLetter };
 
 export interface NewDeadLetter {
   origin: string;
-  reason: string;
+  problem: Problem;
+  /** Cut off at the limit for an event. */
   body: Uint8Array;
   /** The tenant that its sender was bound to, which a replay is held to as well. */
   tenantId?: string;
@@ -34,12 +36,15 @@ export interface CauseCount {
 }
 
 const MAX_CAUSES = 100;
-const CLASSIFY_STEP = 1_000;
 const PRUNE_STEP = 1_000;
 
 /** A storage format. */
 function fingerprintOf(identity: string): string {
   return hash("sha256", identity, "base64url");
+}
+
+function isReplayable({ problem, body }: NewDeadLetter): boolean {
+  return !problem.truncated && body.length < LIMITS.eventBytes;
 }
 
 export async function insertDeadLetters(
@@ -54,17 +59,18 @@ export async function insertDeadLetters(
   );
   // Prisma's createMany takes seconds to plan 10,000 rows, and would hold up the whole process.
   const statement = sql`
-    INSERT INTO dead_letter (fingerprint, origin, reason, cause, tenant_id, body, received_at)
-    SELECT fingerprint, origin, reason, cause, tenant_id,
+    INSERT INTO dead_letter (fingerprint, origin, reason, cause, replayable, tenant_id, body, received_at)
+    SELECT fingerprint, origin, reason, cause, replayable, tenant_id,
       decode(coalesce(body, ''), 'base64'), ${new Date(receivedAt)}
     FROM unnest(
       ${textArray(fingerprints)},
       ${textArray(letters.map(({ origin }) => printable(origin)))},
-      ${textArray(letters.map(({ reason }) => printable(reason)))},
-      ${textArray(letters.map(({ reason }) => causeOf(printable(reason))))},
+      ${textArray(letters.map(({ problem }) => printable(problem.reason)))},
+      ${textArray(letters.map(({ problem }) => printable(problem.cause)))},
+      ${textArray(letters.map((letter) => String(isReplayable(letter))))}::boolean[],
       ${textArray(letters.map(({ tenantId }) => tenantId ?? null))},
       ${textArray(letters.map(({ body }) => Buffer.from(body).toString("base64")))}
-    ) AS new (fingerprint, origin, reason, cause, tenant_id, body)
+    ) AS new (fingerprint, origin, reason, cause, replayable, tenant_id, body)
     WHERE NOT EXISTS (SELECT FROM discarded_letter WHERE fingerprint = new.fingerprint)
     ON CONFLICT (fingerprint) DO NOTHING`;
   await queryWithTickets(transaction, statement);
@@ -81,7 +87,7 @@ export function listDeadLetters(database: Database, query: DeadLetterQuery): Pro
   const letters = sql`
     SELECT * FROM dead_letter WHERE ${allOf(conditions)}
     ORDER BY ${raw(order)} LIMIT ${limit}`;
-  const columns = `id, fingerprint, origin, reason, cause, body,
+  const columns = `id, fingerprint, origin, reason, cause, replayable, body,
     tenant_id AS "tenantId", received_at AS "receivedAt"`;
   return database.query(withinBytes(letters, { columns, column: "body", order }, maxBytes));
 }
@@ -99,38 +105,20 @@ export async function countCauses(database: Database): Promise<CauseCount[]> {
   const groups = await database.use((prisma) =>
     prisma.deadLetter.groupBy({
       by: ["cause"],
-      where: { cause: { not: null } },
       _count: true,
       orderBy: [{ _count: { cause: "desc" } }, { cause: "asc" }],
       take: MAX_CAUSES,
     }),
   );
-  return groups.map(({ cause, _count }) => ({ cause: cause as string, count: _count }));
+  return groups.map(({ cause, _count }) => ({ cause, count: _count }));
 }
 
-/** Gives a cause to one step of the letters that an earlier release stored. Returns whether more may be due. */
-export function classifyDeadLetters(database: Database): Promise<boolean> {
-  return database.use(async ({ deadLetter }) => {
-    const select = { id: true, reason: true };
-    const letters = await deadLetter.findMany({
-      where: { cause: null },
-      select,
-      take: CLASSIFY_STEP,
-    });
-    const idsByCause = new Map<string, bigint[]>();
-    for (const { id, reason } of letters) {
-      const cause = causeOf(reason);
-      if (!idsByCause.get(cause)?.push(id)) idsByCause.set(cause, [id]);
-    }
-    for (const [cause, ids] of idsByCause) {
-      await deadLetter.updateMany({ where: { id: { in: ids } }, data: { cause } });
-    }
-    return letters.length === CLASSIFY_STEP;
-  });
-}
-
-export async function updateReason(database: Database, id: bigint, reason: string): Promise<void> {
-  const data = { reason: printable(reason), cause: causeOf(printable(reason)) };
+export async function updateProblem(
+  database: Database,
+  id: bigint,
+  problem: Problem,
+): Promise<void> {
+  const data = { reason: printable(problem.reason), cause: printable(problem.cause) };
   await database.use((prisma) => prisma.deadLetter.updateMany({ where: { id }, data }));
 }
 
@@ -141,7 +129,7 @@ export async function deleteDeadLetters(database: Database, ids: bigint[]): Prom
 
 /**
  * Removes letters, and remembers them, because a file or an offset may be read again. What the
- * webhook gets again is a new delivery, which has to be seen.
+ * events endpoint gets again is a new delivery, which has to be seen.
  */
 export function discardDeadLetters(database: Database, ids: bigint[]): Promise<number> {
   const id = { in: ids };

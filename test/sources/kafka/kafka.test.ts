@@ -128,11 +128,12 @@ describe.skipIf(!process.env.TEST_KCAT)("Kafka", () => {
         gzipSync("{}").subarray(0, 12),
       ];
       values.push(`{}\n${lines("A", 1)}`, lines("B", 1), null);
+      values.push(Buffer.concat([gzipSync(""), Buffer.from("more")]));
       await cluster.send(
         topic,
         values.map((value) => ({ key: "k", value })),
       );
-      await expect.poll(committed).toEqual([8, -1, -1, -1]);
+      await expect.poll(committed).toEqual([9, -1, -1, -1]);
 
       expect([await service.quantity("A"), await service.quantity("B")]).toEqual([1, 1]);
       const letters = await lettersOf(topic);
@@ -144,15 +145,16 @@ describe.skipIf(!process.env.TEST_KCAT)("Kafka", () => {
         { reason: expect.stringContaining("gzip that is damaged") },
         { body: "{}" },
       ]);
-      expect(letters).toHaveLength(5);
+      expect(letters).toHaveLength(6);
       const { items } = await service.query("{ deadLetters { items { id cause replayable } } }");
       const classified = (offset) => items.find(({ id }) => id === at(offset).id);
-      expect([0, 1, 2, 4].map(classified)).toMatchObject(
+      expect([0, 1, 2, 4, 8].map(classified)).toMatchObject(
         [
           "not valid JSON",
           "binary data: send JSON, or gzip of it",
           "empty",
           "gzip that is damaged, or expands past 16777216 bytes",
+          "read only in part: the gzip is followed by other data",
         ].map((cause) => ({ cause: `the message is ${cause}`, replayable: true })),
       );
     });

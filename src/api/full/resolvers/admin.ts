@@ -12,7 +12,6 @@ import {
   Resolver,
 } from "type-graphql";
 import { printable, quote, ServiceError } from "../../../base/errors.js";
-import { causeOf, isKeptWhole } from "../../../events/reasons.js";
 import { readList } from "../../arguments.js";
 import { Cost, PageCost } from "../../operations/field-cost.js";
 import { badCursor, readFirst } from "../arguments.js";
@@ -69,8 +68,6 @@ export class AdminResolver {
       toItem: (letter) => ({
         ...letter,
         id: String(letter.id),
-        cause: letter.cause ?? causeOf(letter.reason),
-        replayable: isKeptWhole(letter.reason, letter.body.length),
         body: Buffer.from(letter.body).toString(),
       }),
     });

@@ -10,6 +10,7 @@ export interface Connection {
 /** A GraphQL error, or one with no code where the socket closed first. */
 export interface Failure {
   code?: string;
+  limit?: string;
   message: string;
 }
 
@@ -103,5 +104,5 @@ export function isDenied(failure: Failure | undefined): boolean {
 
 function toFailure(errors: unknown): Failure {
   if (!Array.isArray(errors)) return { message: "The connection was lost." };
-  return { code: errors[0].extensions?.code, message: errors[0].message };
+  return { ...errors[0].extensions, message: errors[0].message };
 }

@@ -1,5 +1,6 @@
 /** Replays and discards dead letters, and says in words what became of them. */
 import type { Client } from "graphql-ws";
+import { noSuchLetter } from "../../../domain/problem.js";
 import { formatCount, formatQuantity } from "../format.js";
 import {
   DISCARD,
@@ -92,9 +93,8 @@ async function apply(client: Client, action: Action, ids: string[]): Promise<Res
     return ids.map((_id, index) => ({ fate: index < removed ? "DISCARDED" : "GONE" }));
   }
   const { replayDeadLetters } = await request<Replay>(client, REPLAY, { ids });
-  return replayDeadLetters.results.map(({ outcome, reason }) => ({
-    // The API has no outcome for a letter that is missing.
-    fate: reason?.startsWith("there is no dead letter") ? "GONE" : outcome,
+  return replayDeadLetters.results.map(({ outcome, reason }, index) => ({
+    fate: reason === noSuchLetter(ids[index] as string).reason ? "GONE" : outcome,
     reason,
   }));
 }

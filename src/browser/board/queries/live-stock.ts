@@ -64,7 +64,7 @@ export function useLiveStock(
     const onFailure = (failure: Failure): void => {
       if (!failure.code) return;
       clearTimeout(timer);
-      if (failure.code === "LIMIT_EXCEEDED" && failure.message.includes("snapshot")) {
+      if (failure.limit === "snapshot") {
         setStock({ productIds: [], records: [], failure, tooMany: productIds.length });
         return;
       }

@@ -1,0 +1,1 @@
+ALTER TABLE "dead_letter" ALTER COLUMN "cause" SET NOT NULL;
