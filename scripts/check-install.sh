@@ -1,10 +1,18 @@
 #!/usr/bin/env bash
-# Installs Freshstock outside the checkout, from `npm pack` and from a git URL, and runs each.
+# Installs Freshstock outside the checkout, from `npm pack` and from a git URL, and runs each
+# on the oldest Node that `engines` allows. OLDEST_NODE_BIN is the folder of that Node.
 set -euo pipefail
 checkout=$(cd "$(dirname "$0")/.." && pwd)
 scratch=$(mktemp -d)
 service=
 trap '[ -z "$service" ] || kill "$service"; rm -rf "$scratch"' EXIT
+
+export PATH="${OLDEST_NODE_BIN:+$OLDEST_NODE_BIN:}$PATH"
+oldest=$(node -p 'require(process.argv[1]).engines.node.replace(">=", "")' "$checkout/package.json")
+if [[ $(node --version) != "v$oldest".* ]]; then
+  echo "This check needs Node $oldest, not $(node --version). Set OLDEST_NODE_BIN to its folder." >&2
+  exit 1
+fi
 
 # try_out BIN PACKAGE_FOLDER
 try_out() {
