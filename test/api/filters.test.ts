@@ -224,7 +224,8 @@ describeBoth("since and until", (newDatabase) => {
   });
 
   test("a time that was pruned has expired, whichever release pruned it", async () => {
-    const pruned = await startService({ ...(await newDatabase()), ...CENTURY });
+    const env = { ...(await newDatabase()), ...CENTURY };
+    let pruned = await startService(env);
     await pruned.ingest(countingEvents("A", 6));
     await setSeconds(pruned, "position * 1000");
     const { items } = await pruned.changes();
@@ -241,9 +242,14 @@ describeBoth("since and until", (newDatabase) => {
     expect(await since(2001)).toEqual([3, 4, 5, 6]);
     expect(await positions(`since: "${at(0)}"`, pruned, items[2].cursor)).toEqual([4, 5, 6]);
 
-    // As an earlier release prunes: it leaves the floor's time as it was.
+    // As the first release pruned, leaving the floor's time as it was, before an upgrade.
     await pruned.sql("DELETE FROM change WHERE position <= 4");
     await pruned.sql("UPDATE log_bound SET position = 4 WHERE name = 'floor'");
+    await pruned.sql(
+      "DELETE FROM _prisma_migrations WHERE migration_name LIKE '%floor_always_has_time'",
+    );
+    await pruned.stop();
+    pruned = await startService(env);
     await expect(since(3500)).rejects.toMatchObject(expired);
     expect(await since(5001)).toEqual([6]);
 

@@ -104,9 +104,6 @@ describeBrowser("GraphiQL", () => {
         await expect.poll(() => stored("sessionStorage")).toContain(KEY);
         expect(await stored("localStorage")).not.toContain(KEY);
 
-        // As an earlier release left it.
-        const headers = JSON.stringify({ authorization: `Bearer ${KEY}` });
-        await page.evaluate((value) => localStorage.setItem("graphiql:headers", value), headers);
         // Tall enough for the editor to draw every line.
         await page.setViewportSize({ width: 1280, height: 2400 });
         await page.reload();

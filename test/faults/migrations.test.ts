@@ -145,15 +145,15 @@ describeOwnPostgres("migrating", () => {
     });
   });
 
-  test("a build gives way to an older release that queues for the lock", async () => {
+  test("a build yields to a client that queues for the lock, as Prisma's CLI does", async () => {
     const { url, builders, expectIndexed, unblock } = await inUse();
     const replica = await startMigrating(url, laterRelease(INDEX));
     await expect.poll(() => builders()).toHaveLength(1);
-    const older = sql(url, "SET deadlock_timeout = '1h'; SELECT pg_advisory_xact_lock(72707369)");
+    const other = sql(url, "SET deadlock_timeout = '1h'; SELECT pg_advisory_xact_lock(72707369)");
     const queued = "SELECT FROM pg_locks WHERE locktype = 'advisory' AND NOT granted";
     await expect.poll(() => sql(url, queued)).toHaveLength(1);
     await unblock();
-    await older;
+    await other;
     expect(await replica.done).toBeUndefined();
     await expectIndexed(1);
   });

@@ -16,11 +16,6 @@ Object.assign(globalThis, {
   MonacoEnvironment: { getWorkerUrl: (_module: string, label: string) => workerUrls.get(label) },
 });
 
-// Earlier releases left the Headers pane here, and copies of it in the tabs and the history.
-for (const [name, value] of Object.entries(localStorage)) {
-  if (name.startsWith("graphiql:") && /authorization/i.test(value)) localStorage.removeItem(name);
-}
-
 const tour = document.querySelector("#tour")?.textContent;
 
 YogaGraphiQL.renderYogaGraphiQL(document.querySelector("#root"), {

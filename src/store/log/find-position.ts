@@ -1,6 +1,6 @@
 import { ServiceError } from "../../base/errors.js";
 import type { Timestamp } from "../../domain/timestamp.js";
-import { NOW, type Sql, sql } from "../sql.js";
+import { type Sql, sql } from "../sql.js";
 
 /**
  * The position of the last change committed before `time`, by a binary search over positions, in a
@@ -26,17 +26,10 @@ export function positionBefore(time: Timestamp): Sql {
     SELECT max(found) FROM search)`;
 }
 
-/**
- * Whether a change committed at or after `time` may have been pruned. Where an earlier release did
- * the last pruning, the floor has no time, and the oldest retained change's stands in for it.
- */
+/** Whether a change committed at or after `time` may have been pruned. */
 export function isPruned(time: Timestamp): Sql {
   return sql`(
-    SELECT position > 0 AND ${inUtc(time)} <= coalesce(
-      CASE WHEN pruned_position = position THEN pruned_until END,
-      (SELECT committed_at FROM change WHERE change.position = log_bound.position + 1),
-      ${NOW})
-    FROM log_bound WHERE name = 'floor')`;
+    SELECT position > 0 AND ${inUtc(time)} <= pruned_until FROM log_bound WHERE name = 'floor')`;
 }
 
 export function timeExpired(time: Timestamp): ServiceError {

@@ -29,7 +29,7 @@ const TIMEOUTS = `pg_settings WHERE name IN ('statement_timeout', 'lock_timeout'
 const LOCK_TIMEOUT_MS = 200;
 const RETRY_MS = 500;
 const LOCK_NOT_AVAILABLE = "55P03";
-/** An older release waits for its turn with a snapshot, which an index build waits for in turn. */
+/** Prisma's CLI queues for the lock while it holds a snapshot, which an index build waits for. */
 const DEADLOCK = "40P01";
 const INSUFFICIENT_PRIVILEGE = "42501";
 const DUPLICATE_TABLE = "42P07";
