@@ -1,10 +1,10 @@
-import { setFlagsFromString } from "node:v8";
 import { hasCode, messageOf, quote, StartupError } from "../base/errors.js";
 import type { Scope } from "../domain/key.js";
 import { type ExportedRecord, FORMATS } from "./export-formats.js";
 import { type FilterOptions, filterVariables, readTime, scopesOf } from "./filter-options.js";
 import { counted, progressBar, UNKNOWN_TOTAL } from "./progress.js";
 import { ServiceClient, type ServiceOptions } from "./service-client.js";
+import { setV8Flags } from "./v8-flags.js";
 
 export interface ExportOptions extends ServiceOptions, FilterOptions {
   format: keyof typeof FORMATS;
@@ -30,8 +30,7 @@ const LISTS: Record<Scope, { field: string; locations: string }> = {
 
 /** Streams the current records to standard output, and returns the exit code. */
 export async function exportRecords(options: ExportOptions): Promise<number> {
-  // Only two pages are alive, but on a large machine V8 would let their garbage pass 100 MB.
-  setFlagsFromString("--heap-growing-percent=50 --semi-space-growth-factor=1");
+  setV8Flags("export");
   const format = FORMATS[options.format];
   const variables = readVariables(options);
   const scopes = scopesOf(options);

@@ -1,4 +1,3 @@
-import { setFlagsFromString } from "node:v8";
 import { startApp } from "../app.js";
 import { StartupError } from "../base/errors.js";
 import { createLog } from "../base/log.js";
@@ -6,12 +5,10 @@ import { isOpen } from "../config/credentials.js";
 import { loadEnvironment } from "../config/environment.js";
 import { readSettings } from "../config/settings.js";
 import { stopRequested } from "./signals.js";
+import { setV8Flags } from "./v8-flags.js";
 
 export async function serve(): Promise<void> {
-  // On a large machine V8 lets garbage grow to four times the live heap before it collects.
-  setFlagsFromString("--heap-growing-percent=75");
-  // Or one large batch makes V8 allocate later requests' objects as old, for major collections to clear.
-  setFlagsFromString("--no-allocation-site-pretenuring");
+  setV8Flags("serve");
   const settings = readSettings(loadEnvironment());
   const log = createLog(settings.log);
   // Until then a signal ends the process at once, which even a long migration survives.
