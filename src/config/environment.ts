@@ -2,20 +2,19 @@ import { readFileSync } from "node:fs";
 import { parse } from "dotenv";
 import type { z } from "zod";
 import { hasCode, messageOf, StartupError } from "../base/errors.js";
+import { decodeTextFile } from "./file/text-file.js";
 
 export type Environment = Record<string, string | undefined>;
 
 /** The process's environment, over the `.env` file of the working folder. */
 export function loadEnvironment(): Environment {
-  let file = "";
+  let bytes = Buffer.alloc(0);
   try {
-    file = readFileSync(".env", "utf8");
+    bytes = readFileSync(".env");
   } catch (error) {
     if (!hasCode(error, "ENOENT")) throw new StartupError(`Cannot read .env: ${messageOf(error)}`);
   }
-  // Read as UTF-8 it would set nothing, and the service would start without its keys.
-  if (file.includes("\0")) throw new StartupError(".env is UTF-16 text: save it as UTF-8.");
-  return { ...parse(file), ...process.env };
+  return { ...parse(decodeTextFile(".env", bytes, "UTF-8")), ...process.env };
 }
 
 /** Checks some of the settings. One that is blank counts as unset. */

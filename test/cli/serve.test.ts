@@ -115,8 +115,15 @@ test(".env is read as Windows saves it, and the environment wins", async () => {
   await expect(service.quantity("A")).rejects.toMatchObject({ code: "UNAUTHENTICATED" });
   expect(await service.as("from-file").quantity("A")).toBeUndefined();
 
-  writeFileSync(join(folder, ".env"), Buffer.from("\ufeffREAD_KEYS=x", "utf16le"));
-  expect((await runCommand(["serve"], { PORT: "0" }, folder).exited).stderr).toContain("UTF-16");
+  for (const [text, encoding] of [
+    ["\ufeffREAD_KEYS=x", "utf16le"],
+    ["READ_KEYS=x", "utf16le"],
+    ["KAFKA_PASSWORD=caf\xe9", "latin1"],
+  ]) {
+    writeFileSync(join(folder, ".env"), Buffer.from(text, encoding));
+    const { stderr } = await runCommand(["serve"], { PORT: "0" }, folder).exited;
+    expect(stderr).toContain(".env: the file is not UTF-8 text");
+  }
 });
 
 describePostgres("on PostgreSQL", () => {

@@ -1,3 +1,4 @@
+import { isUtf8 } from "node:buffer";
 import { readFileSync, statSync } from "node:fs";
 import { hasCode, messageOf, printable, StartupError } from "../../base/errors.js";
 import { MiB } from "../../base/limits.js";
@@ -7,14 +8,17 @@ export function fileError(path: string, problem: string, line?: number): Startup
   return new StartupError(printable(`${path}${line ? `, line ${line}` : ""}: ${problem}.`));
 }
 
-/** A UTF-8 file's text, without its BOM and with every line ending as "\n". */
 export function readTextFile(path: string, maxBytes: number, saveAs: string): string {
-  const bytes = readBytes(path, maxBytes);
-  try {
-    return new TextDecoder("utf-8", { fatal: true }).decode(bytes).replace(/\r\n?/g, "\n");
-  } catch {
+  return decodeTextFile(path, readBytes(path, maxBytes), saveAs);
+}
+
+/** A UTF-8 file's text, without its BOM and with every line ending as "\n". */
+export function decodeTextFile(path: string, bytes: Buffer, saveAs: string): string {
+  // ASCII saved as UTF-16 with no BOM is valid UTF-8, in which every other character is NUL.
+  if (!isUtf8(bytes) || bytes.includes(0)) {
     throw fileError(path, `the file is not UTF-8 text. Save it as ${saveAs}`);
   }
+  return new TextDecoder().decode(bytes).replace(/\r\n?/g, "\n");
 }
 
 function readBytes(path: string, maxBytes: number): Buffer {
