@@ -125,7 +125,7 @@ describeBoth("a caller that is bound to a tenant", (newDatabase) => {
     ]);
   });
 
-  test("writes as its tenant on the socket and the webhook, and a replay does too", async () => {
+  test("writes as its tenant on the socket and the events endpoint, and a replay does too", async () => {
     const id = newProduct();
     const socket = await boundTo("OURS").openSocket();
     await socket.request(INGEST, { events: [nodeEvent(id, 1, 1, { shipNode: "A" })] });

@@ -84,7 +84,7 @@ const ROUTES = {
     writeFileSync(path, events.join("\n"));
     return runCommand(["import", path, "--url", service.url], {}).exited;
   },
-  "the webhook": (events) => service.post("/events", events.join("\n")),
+  "the events endpoint": (events) => service.post("/events", events.join("\n")),
   "a mutation over HTTP": (events) => service.post("/graphql", request(events)),
   "a mutation over a socket": async (events) =>
     (await service.openSocket()).ws.send(

@@ -58,7 +58,7 @@ describe("keys", () => {
     }
   });
 
-  test("so do subscriptions, the webhook and the metrics, but not the health checks", async () => {
+  test("so do subscriptions, the events endpoint and the metrics, but not the health checks", async () => {
     expect(await service.subscribe().failure()).toBe("UNAUTHENTICATED");
     expect(await service.as("ingest-key").subscribe().failure()).toBe("FORBIDDEN");
     const statuses = async (client) =>
