@@ -216,7 +216,7 @@ describeOwnPostgres("migrating", () => {
     const upgrade = async () => (await startMigrating(url)).done;
     const advice = /already exists.* restored over/;
     expect((await upgrade()).message).toMatch(advice);
-    await sql(url, "DROP TABLE discarded_letter, webhook, product");
+    await sql(url, "DROP TABLE discarded_letter, webhook, product, data_migration, source_failure");
     expect((await upgrade()).message).toMatch(advice);
     await sql(url, "DROP FUNCTION add_products");
     expect(await upgrade()).toBeUndefined();
