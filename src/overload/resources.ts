@@ -33,7 +33,7 @@ export const MAX_LOOKUPS_IN_FLIGHT = 1_000;
 export function createBudgets(maxSockets: number): Budgets {
   return {
     // The bodies of writes, from their headers until their reply.
-    writes: new Budget(128 * MiB, 1_000),
+    writes: new Budget(96 * MiB, 1_000),
     // The same for other requests, with their documents and variables once they are parsed.
     requests: new Budget(64 * MiB, 1_000),
     subscriptions: new Budget(Math.max(64 * MiB, maxSockets * 16 * KiB)),

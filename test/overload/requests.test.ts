@@ -94,10 +94,10 @@ describe("a write that has no room", () => {
   });
 });
 
-test("of many large bodies seven fit, which they give back when their senders leave", async () => {
+test("of many large bodies five fit, which they give back when their senders leave", async () => {
   const senders = await Promise.all(range(20).map(() => announce("/events", 15e6)));
-  await expect.poll(() => senders.flatMap((one) => one.statuses())).toEqual(Array(13).fill(503));
-  expect(await writer.metric('freshstock_held_bytes{budget="writes"}')).toBe(7 * (15e6 + 4 * KiB));
+  await expect.poll(() => senders.flatMap((one) => one.statuses())).toEqual(Array(15).fill(503));
+  expect(await writer.metric('freshstock_held_bytes{budget="writes"}')).toBe(5 * (15e6 + 4 * KiB));
   expect((await writer.post("/events", eventOf(500))).status).toBe(200);
   for (const { socket } of senders) socket.destroy();
   await expectNothingHeld(service);
