@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { range } from "../../data/catalogue.ts";
-import { customEventJson } from "../../data/events.ts";
+import { productId, range } from "../../data/catalogue.ts";
+import { eventJson } from "../../data/events.ts";
 import { Ledger } from "../../data/ledger.ts";
 import { outcomeOf } from "../../load/refusals.ts";
 import { checkReport, EVENTS_A_BODY } from "../../load/webhooks.ts";
@@ -16,9 +16,10 @@ const RETRY_MS = 1_000;
 /** Senders as people write them: with `fetch`, and a body of new records built for each attempt. */
 export async function fetchSenders(run: Run): Promise<Result[]> {
   const { port } = await startFreshstock(run, await createDatabase(run), new Ledger());
+  const [before, after] = eventJson(0, 0).split(JSON.stringify(productId(0)));
   let next = 0;
   const post = async (): Promise<void> => {
-    const events = range(EVENTS_A_BODY).map(() => customEventJson(0, { productId: `P${next++}` }));
+    const events = range(EVENTS_A_BODY).map(() => `${before}"P${next++}"${after}`);
     const options = { method: "POST", body: `[${events}]` };
     const response = await fetch(`http://127.0.0.1:${port}/events`, options);
     checkReport({ status: response.status, body: await response.text() }, EVENTS_A_BODY);

@@ -1,6 +1,6 @@
 import type { Logger } from "pino";
 import { messageOf } from "../../base/errors.js";
-import { pause, type Running, runInBackground } from "../../base/loops.js";
+import { pause, type Running, repeat, runInBackground } from "../../base/loops.js";
 import type { Channel } from "../../domain/channel/channel.js";
 import { EVERYTHING } from "../../domain/filter.js";
 import type { Feed } from "../../feed/feed.js";
@@ -103,30 +103,31 @@ export class LiveStock {
     await Promise.all(this.following.splice(0).map((task) => task.stop()));
   }
 
-  /** Every watcher reads after the place in the log is taken, so no change falls in between. */
-  private async followLog(signal: AbortSignal): Promise<void> {
+  private followLog(signal: AbortSignal): Promise<void> {
+    const onFailure = (error: unknown): number => {
+      this.log.debug({ cause: messageOf(error) }, "The storefront lost its position in the log");
+      return RETRY_MS;
+    };
+    return repeat(signal, () => this.readLog(signal).then(() => RETRY_MS), onFailure);
+  }
+
+  /** Every watcher reads after the position in the log is taken, so no change falls in between. */
+  private async readLog(signal: AbortSignal): Promise<void> {
     const { database, feed } = this.services;
-    while (!signal.aborted) {
-      try {
-        const head = await readHead(database);
-        if (signal.aborted) return;
-        for (const watchers of this.channels.values()) watchers.refreshAll();
-        const changes = feed.subscribe(EVERYTHING, head, (read) => read());
-        const close = (): void => changes.close();
-        signal.addEventListener("abort", close);
-        this.feedSubscribers++;
-        try {
-          for await (const { record } of changes) {
-            for (const watchers of this.channels.values()) watchers.onChange(record.key);
-          }
-        } finally {
-          this.feedSubscribers--;
-          signal.removeEventListener("abort", close);
-        }
-      } catch (error) {
-        this.log.debug({ cause: messageOf(error) }, "The storefront lost its place in the log");
+    const head = await readHead(database);
+    if (signal.aborted) return;
+    for (const watchers of this.channels.values()) watchers.refreshAll();
+    const changes = feed.subscribe(EVERYTHING, head, (read) => read());
+    const close = (): void => changes.close();
+    signal.addEventListener("abort", close);
+    this.feedSubscribers++;
+    try {
+      for await (const { record } of changes) {
+        for (const watchers of this.channels.values()) watchers.onChange(record.key);
       }
-      await pause(RETRY_MS, signal);
+    } finally {
+      this.feedSubscribers--;
+      signal.removeEventListener("abort", close);
     }
   }
 

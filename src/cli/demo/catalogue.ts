@@ -1,4 +1,4 @@
-type Range = [least: number, most: number];
+type Range = [min: number, max: number];
 
 /** Where a product is kept, and how it is replenished. Quantities are for a store. */
 export interface Supply {

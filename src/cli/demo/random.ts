@@ -6,10 +6,10 @@ export class Random {
 
   constructor(private readonly seed: string) {}
 
-  /** A whole number from `least` to `most`, both included. */
-  between(least: number, most: number): number {
+  /** A whole number from `min` to `max`, both included. */
+  between(min: number, max: number): number {
     const bits = hash("sha256", `${this.seed} ${this.draws++}`, "buffer").readUInt32BE();
-    return least + (bits % (most - least + 1));
+    return min + (bits % (max - min + 1));
   }
 
   oneIn(times: number): boolean {

@@ -32,7 +32,7 @@ export interface WebhookOptions {
 const TRANSITIONS: Transition[] = ["FIRST_IN_STOCK", "BACK_IN_STOCK", "OUT_OF_STOCK"];
 
 /** The sizes of key that the Standard Webhooks specification allows. */
-const SECRET_BYTES = { least: 24, most: 64 };
+const SECRET_BYTES = { min: 24, max: 64 };
 const SECRET_PREFIX = "whsec_";
 
 /** The specification advises payloads of under 20 kB. */
@@ -118,7 +118,7 @@ function secretsIn(environment: Environment): z.ZodType<string[]> {
         : "a variable that";
       const problem =
         secrets.length > 0
-          ? `must hold ${SECRET_PREFIX} and then ${SECRET_BYTES.least} to ${SECRET_BYTES.most} ` +
+          ? `must hold ${SECRET_PREFIX} and then ${SECRET_BYTES.min} to ${SECRET_BYTES.max} ` +
             "bytes in base64, or several such secrets with commas between them. " +
             `Make one with: echo "${SECRET_PREFIX}$(openssl rand -base64 32)"`
           : "is not set";
@@ -133,7 +133,7 @@ function isSecret(secret: string): boolean {
   return (
     secret.startsWith(SECRET_PREFIX) &&
     z.base64().safeParse(key).success &&
-    bytes >= SECRET_BYTES.least &&
-    bytes <= SECRET_BYTES.most
+    bytes >= SECRET_BYTES.min &&
+    bytes <= SECRET_BYTES.max
   );
 }

@@ -20,7 +20,7 @@ export function nearestStores(
   stores: Iterable<PickupLocation>,
   near: Point,
   withinKm: number,
-  most: number,
+  max: number,
 ): NearbyStore[] {
   const found: NearbyStore[] = [];
   let reach = withinKm;
@@ -28,12 +28,12 @@ export function nearestStores(
     found.sort(
       (a, b) => a.distanceKm - b.distanceKm || byBytes(a.store.shipNode, b.store.shipNode),
     );
-    found.splice(most);
-    reach = found[most - 1]?.distanceKm ?? reach;
+    found.splice(max);
+    reach = found[max - 1]?.distanceKm ?? reach;
   };
   for (const store of stores) {
     const distanceKm = greatCircleKm(near, store);
-    if (distanceKm <= reach && found.push({ store, distanceKm }) === 2 * most) keepNearest();
+    if (distanceKm <= reach && found.push({ store, distanceKm }) === 2 * max) keepNearest();
   }
   keepNearest();
   return found;

@@ -24,12 +24,12 @@ export function decompressSnappy(bytes: Buffer): Buffer {
     return asBuffer(snappy.uncompress(bytes, EXPANDED_BATCH_BYTES));
   }
   const blocks: Uint8Array[] = [];
-  let room = EXPANDED_BATCH_BYTES;
+  let bytesLeft = EXPANDED_BATCH_BYTES;
   for (let at = XERIAL_HEADER_BYTES; at < bytes.length; ) {
     const end = at + 4 + bytes.readUInt32BE(at);
-    const block = snappy.uncompress(bytes.subarray(at + 4, end), room);
+    const block = snappy.uncompress(bytes.subarray(at + 4, end), bytesLeft);
     blocks.push(block);
-    room -= block.length;
+    bytesLeft -= block.length;
     at = end;
   }
   return Buffer.concat(blocks);
