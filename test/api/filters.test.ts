@@ -1,6 +1,6 @@
-import { beforeAll, expect, test, vi } from "vitest";
+import { beforeAll, expect, test } from "vitest";
 import { pruneChanges } from "../../src/store/log/prune-changes.js";
-import { describeBoth } from "../support/databases.js";
+import { describeBoth, postgresDatabase, testPostgres } from "../support/databases.js";
 import {
   at,
   countingEvents,
@@ -11,6 +11,7 @@ import {
   range,
 } from "../support/events.js";
 import { retire } from "../support/retire.js";
+import { startReplicaForScans } from "../support/scans.js";
 import { startService } from "../support/service.js";
 
 describeBoth("filters on figures", (newDatabase) => {
@@ -55,21 +56,6 @@ describeBoth("filters on figures", (newDatabase) => {
           const { items } = await service.query(query);
           expect([query, items.map(({ segment }) => segment).join("")]).toEqual([query, expected]);
         }
-      }
-    }
-  });
-
-  test("they count as scans, unless products are named", async () => {
-    const scans = vi.spyOn(service.app.services.lanes.scans, "query");
-    for (const [field, args] of [
-      ["nodeAvailability", "maxQuantity: 1"],
-      ["nodeAvailability", `computedBefore: "${at(0)}"`],
-      ["changes", "quantityChanged: false"],
-    ]) {
-      scans.mockClear();
-      for (const products of ["", 'productIds: ["A"]']) {
-        await service.query(`{ ${field}(${args}, ${products}) { pageInfo { hasNextPage } } }`);
-        expect(scans).toHaveBeenCalledTimes(1);
       }
     }
   });
@@ -129,6 +115,20 @@ describeBoth("filters on figures", (newDatabase) => {
       (await service.query(unchanged)).items,
     );
   });
+});
+
+testPostgres("filters on figures wait behind other scans, unless products are named", async () => {
+  const service = await startReplicaForScans(await postgresDatabase());
+  for (const [field, args] of [
+    ["nodeAvailability", "maxQuantity: 1"],
+    ["nodeAvailability", `computedBefore: "${at(0)}"`],
+    ["changes", "quantityChanged: false"],
+  ]) {
+    const ask = (products) =>
+      service.query(`{ ${field}(${args}, ${products}) { pageInfo { hasNextPage } } }`);
+    await service.expectScan(() => ask(""));
+    await service.expectNoScan(() => ask('productIds: ["A"]'));
+  }
 });
 
 describeBoth("since and until", (newDatabase) => {

@@ -10,12 +10,12 @@ import WebSocket from "ws";
 import { defer } from "../support/cleanup.js";
 import { newProduct, nodeEvent } from "../support/events.js";
 import { startNginxCache } from "../support/nginx.js";
-import { Shopper, startShop, watchReads } from "./shop.js";
+import { Shopper, startShop } from "./shop.js";
 
 let shop;
 let url;
 beforeAll(async () => {
-  shop = await startShop({ web: { public: true, cacheSeconds: 600 } });
+  shop = await startShop({ web: { public: true, cacheSeconds: 600 } }, { watched: true });
   url = `${shop.url}/storefront/web`;
 });
 
@@ -121,9 +121,12 @@ describe("urql", () => {
   });
 });
 
-test.skipIf(!process.env.TEST_NGINX)("nginx serves a repeat by itself, and no error", async () => {
+const { TEST_NGINX, TEST_DATABASE_URL } = process.env;
+const testNginx = test.skipIf(!TEST_NGINX || !TEST_DATABASE_URL);
+
+testNginx("nginx serves a repeat by itself, and no error", async () => {
   const front = new Shopper(await startNginxCache(shop.url), "web");
-  const reads = watchReads(shop);
+  const reads = shop.watchReads();
   const ask = async (client, parameters) => {
     const response = await client.getWith({ variables: { id }, ...parameters });
     const { data, errors } = await response.json();

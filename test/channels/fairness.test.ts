@@ -1,8 +1,9 @@
 import { beforeAll, beforeEach, describe, expect, test } from "vitest";
 import { Client, codeOf, SUBSCRIPTION } from "../support/client.js";
+import { testPostgres } from "../support/databases.js";
 import { nodeEvent, range } from "../support/events.js";
 import { expectNothingHeld, openConnection } from "../support/overload.js";
-import { PRODUCT_STOCK, STOCK_CHANGED, startShop, watchReads } from "./shop.js";
+import { PRODUCT_STOCK, STOCK_CHANGED, startShop } from "./shop.js";
 
 const RATE = 100;
 const ids = (count, prefix = "P") => range(count).map((n) => `${prefix}${n}`);
@@ -20,7 +21,7 @@ beforeAll(async () => {
   };
   shop = await startShop(
     { web: { public: true, pickup: { storesFile: "s.csv" } } },
-    { env, files },
+    { env, files, watched: true },
   );
 });
 
@@ -48,7 +49,7 @@ async function timesAnswered(ask) {
 function holdReads() {
   const waiting = [];
   let isOpen = false;
-  const reads = watchReads(shop, async (read) => {
+  const reads = shop.watchReads(async (read) => {
     if (!isOpen) await new Promise((resolve) => waiting.push(resolve));
     return read();
   });
@@ -138,7 +139,7 @@ describe("one client does not fill a shared queue", () => {
     await newVisitor().quantity("NOTHING");
   });
 
-  test("while its reads hang, another's query is answered", async () => {
+  testPostgres("while its reads hang, another's query is answered", async () => {
     const [visitor, reads] = [newVisitor(), holdReads()];
     const heavy = range(3).map(() => visitor.products(ids(60)));
     try {
@@ -153,13 +154,13 @@ describe("one client does not fill a shared queue", () => {
     for (const answers of await Promise.all(heavy)) expect(answers).toHaveLength(60);
   });
 
-  test("a shopper's page of sums is still one statement", async () => {
-    const reads = watchReads(shop);
+  testPostgres("a shopper's page of sums is still one statement", async () => {
+    const reads = shop.watchReads();
     await newVisitor().products(ids(48));
     expect(reads.count).toBe(1);
   });
 
-  test("nothing more is read for one that has left", async () => {
+  testPostgres("nothing more is read for one that has left", async () => {
     const [connection, reads] = [await openConnection(shop), holdReads()];
     const body = JSON.stringify({ query: HEAVY, variables: QUARTER });
     connection.post("/storefront/web", { ...newAddress(), "content-length": body.length }, body);
@@ -172,7 +173,7 @@ describe("one client does not fill a shared queue", () => {
     expect(reads.count).toBeLessThan(5);
   });
 
-  test("a push does not wait for all that another has subscribed to", async () => {
+  testPostgres("a push does not wait for all that another has subscribed to", async () => {
     const watching = await newVisitor().watch(["LIVE"]);
     await shop.ingest(nodeEvent("LIVE", 0, 2));
     await watching.saw(null, 2);

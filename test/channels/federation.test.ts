@@ -12,8 +12,9 @@ import { toSubgraph } from "../../src/api/storefront/subgraph.js";
 import { readSettings } from "../../src/config/settings.js";
 import { defer } from "../support/cleanup.js";
 import { codeOf } from "../support/client.js";
+import { testPostgres } from "../support/databases.js";
 import { nodeEvent, range } from "../support/events.js";
-import { startShop, watchReads, writeConfig } from "./shop.js";
+import { startShop, writeConfig } from "./shop.js";
 
 const ENTITY = { type: "Product", key: "id", keyType: "ID" };
 const PRODUCTS = range(100).map((n) => ({ id: `P${n}`, title: `Product ${n}` }));
@@ -53,11 +54,14 @@ describe("a channel as a subgraph", () => {
   let shop;
   let ask;
   beforeAll(async () => {
-    shop = await startShop({
-      web: { public: true, entity: ENTITY },
-      variants: { entity: { type: "Variant", key: "sku", keyType: "String" } },
-      plain: {},
-    });
+    shop = await startShop(
+      {
+        web: { public: true, entity: ENTITY },
+        variants: { entity: { type: "Variant", key: "sku", keyType: "String" } },
+        plain: {},
+      },
+      { watched: true },
+    );
     await shop.ingest(
       PRODUCTS.map(({ id }, n) => nodeEvent(id, 0, n % 7)),
       nodeEvent("P1", 0, 9, { deliveryMethod: "PICK" }),
@@ -76,18 +80,21 @@ describe("a channel as a subgraph", () => {
     ask = async (query) => (await server.executeOperation({ query })).body.singleResult;
   });
 
-  test("a gateway resolves `stock` for 100 products in as many statements as for one", async () => {
-    const reads = watchReads(shop);
-    const page = (first) => ask(`{ products(first: ${first}) { title stock { quantity } } }`);
-    await page(1);
-    expect(reads.count).toBe(1);
-    const { data, errors } = await page(100);
-    expect(errors).toBeUndefined();
-    expect(data.products).toEqual(
-      PRODUCTS.map(({ title }, n) => ({ title, stock: { quantity: n % 7 } })),
-    );
-    expect(reads.count).toBe(2);
-  });
+  testPostgres(
+    "a gateway resolves `stock` for 100 products in as many statements as for one",
+    async () => {
+      const reads = shop.watchReads();
+      const page = (first) => ask(`{ products(first: ${first}) { title stock { quantity } } }`);
+      await page(1);
+      expect(reads.count).toBe(1);
+      const { data, errors } = await page(100);
+      expect(errors).toBeUndefined();
+      expect(data.products).toEqual(
+        PRODUCTS.map(({ title }, n) => ({ title, stock: { quantity: n % 7 } })),
+      );
+      expect(reads.count).toBe(2);
+    },
+  );
 
   test("it serves pickup, and the channel's own fields", async () => {
     const { data } = await ask(`{
@@ -102,8 +109,8 @@ describe("a channel as a subgraph", () => {
     });
   });
 
-  test("a failure here blanks nothing of the catalogue's", async () => {
-    watchReads(shop, () => Promise.reject(new Error("The database is away.")));
+  testPostgres("a failure here blanks nothing of the catalogue's", async () => {
+    shop.watchReads(() => Promise.reject(new Error("The database is away.")));
     const { data, errors } = await ask("{ products(first: 2) { title stock { level } } }");
     expect(data.products).toEqual(
       PRODUCTS.slice(0, 2).map(({ title }) => ({ title, stock: null })),

@@ -1,10 +1,10 @@
 import { beforeAll, beforeEach, describe, expect, test } from "vitest";
 import { codeOf } from "../support/client.js";
-import { describePostgres, postgresDatabase } from "../support/databases.js";
+import { describePostgres, postgresDatabase, testPostgres } from "../support/databases.js";
 import { at, newProduct, nodeEvent, range } from "../support/events.js";
 import { startProxy } from "../support/proxy.js";
 import { retire } from "../support/retire.js";
-import { STOCK_CHANGED, span, startShop, testClock, watchReads, windows } from "./shop.js";
+import { STOCK_CHANGED, span, startShop, testClock, windows } from "./shop.js";
 
 const CHANNELS = {
   web: { public: true, pickup: { storesFile: "stores.csv" } },
@@ -24,7 +24,7 @@ describe("productStockChanged", () => {
   let shop;
   let web;
   beforeAll(async () => {
-    shop = await startShop(CHANNELS, { files, clock });
+    shop = await startShop(CHANNELS, { files, clock, watched: true });
     web = shop.on("web");
   });
 
@@ -75,21 +75,24 @@ describe("productStockChanged", () => {
     expect(york.latest()).toMatchObject([{ storeId: "YORK" }]);
   });
 
-  test("an update costs one read however many listen, and one that is not theirs none", async () => {
-    const audience = await Promise.all(range(20).map(() => web.watch([id])));
-    await settle();
-    const reads = watchReads(shop);
-    await shop.ingest(nodeEvent(id, 1, 1, { deliveryMethod: "PICK" }), nodeEvent("OTHER", 1, 1));
-    await shop.ingest(range(5).map((n) => nodeEvent(id, 1, 1, { shipNode: `N${n}` })));
-    for (const watching of audience) await watching.saw(null, 5);
-    expect(reads.count).toBe(1);
-  });
+  testPostgres(
+    "an update costs one read however many listen, and one that is not theirs none",
+    async () => {
+      const audience = await Promise.all(range(20).map(() => web.watch([id])));
+      await settle();
+      const reads = shop.watchReads();
+      await shop.ingest(nodeEvent(id, 1, 1, { deliveryMethod: "PICK" }), nodeEvent("OTHER", 1, 1));
+      await shop.ingest(range(5).map((n) => nodeEvent(id, 1, 1, { shipNode: `N${n}` })));
+      for (const watching of audience) await watching.saw(null, 5);
+      expect(reads.count).toBe(1);
+    },
+  );
 
-  test("follows windows as they begin and end, with no read", async () => {
+  testPostgres("follows windows as they begin and end, with no read", async () => {
     await shop.ingest(nodeEvent(id, 0, 0, windows(span(0, 110, 5), span(120, 130, 2))));
     const watching = await web.watch([id]);
     await settle();
-    const reads = watchReads(shop);
+    const reads = shop.watchReads();
     for (const [second, ...quantities] of [
       [110, 5, null],
       [120, 5, null, 2],
@@ -125,7 +128,7 @@ describe("productStockChanged", () => {
     await watching.saw(3, 2, null, 1);
   });
 
-  test("an empty node that grows too old costs no read, and sends nothing", async () => {
+  testPostgres("an empty node that grows too old costs no read, and sends nothing", async () => {
     const ids = range(250).map(newProduct);
     await shop.ingest(
       ids.flatMap((each) => [nodeEvent(each, 50, 0), nodeEvent(each, 90, 4, { shipNode: "YORK" })]),
@@ -134,7 +137,7 @@ describe("productStockChanged", () => {
     const recent = shop.on("recent");
     const [watching, last] = [await recent.watch(ids), await recent.watch([id])];
     await settle();
-    const reads = watchReads(shop);
+    const reads = shop.watchReads();
     clock.second = 112;
     await last.saw(1, null);
     expect([reads.count, watching.quantities()]).toEqual([0, ids.map(() => 4)]);
@@ -164,7 +167,7 @@ describe("productStockChanged", () => {
     }
   });
 
-  test("one who joins during a read is not given that read's older answer", async () => {
+  testPostgres("one who joins during a read is not given that read's older answer", async () => {
     const first = await web.watch([id]);
     await settle();
     let release;
@@ -172,7 +175,7 @@ describe("productStockChanged", () => {
       release = resolve;
     });
     let hasRead = false;
-    watchReads(shop, async (read) => {
+    shop.watchReads(async (read) => {
       const rows = await read();
       hasRead = true;
       return held.then(() => rows);
@@ -252,7 +255,8 @@ describePostgres("a replica that loses its database", () => {
     const env = await postgresDatabase();
     proxy = await startProxy(env.DATABASE_URL);
     writer = await startShop(null, { env, clock });
-    replica = await startShop(CHANNELS, { env: { DATABASE_URL: proxy.url }, files, clock });
+    const options = { env: { DATABASE_URL: proxy.url }, files, clock, watched: true };
+    replica = await startShop(CHANNELS, options);
   });
 
   test("refuses queries, keeps to the clock, and then catches up", async () => {
@@ -284,7 +288,7 @@ describePostgres("a replica that loses its database", () => {
     const held = new Promise((resolve) => {
       release = resolve;
     });
-    watchReads(replica, (read) => held.then(read));
+    replica.watchReads((read) => held.then(read));
     clock.second = 121;
     await watching.saw(5, null).finally(release);
   });

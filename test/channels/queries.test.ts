@@ -1,8 +1,9 @@
 import { beforeAll, beforeEach, describe, expect, test } from "vitest";
 import { codeOf, TRANSPORTS } from "../support/client.js";
+import { testPostgres } from "../support/databases.js";
 import { at, networkEvent, newProduct, nodeEvent, range } from "../support/events.js";
 import { retire } from "../support/retire.js";
-import { BASKET_STOCK, PRODUCT_STOCK, span, startShop, watchReads, windows } from "./shop.js";
+import { BASKET_STOCK, PRODUCT_STOCK, span, startShop, windows } from "./shop.js";
 
 const STORES = `shipNode,name,address,latitude,longitude,manager
 YORK,York,"1 Stonegate, York",53.96,-1.08,private
@@ -36,7 +37,7 @@ beforeAll(async () => {
       kept: { keepExpired: true },
       bulk: { maxQuantity: 1e15 },
     },
-    { files: { "stores.csv": STORES, "chain.csv": CHAIN } },
+    { files: { "stores.csv": STORES, "chain.csv": CHAIN }, watched: true },
   );
   web = shop.on("web");
 });
@@ -274,12 +275,12 @@ describe("a read of several statements", () => {
     expect(answers.map(({ quantity }) => quantity)).toEqual([20, null]);
   });
 
-  test("never counts stock twice that moves between nodes meanwhile", async () => {
+  testPostgres("never counts stock twice that moves between nodes meanwhile", async () => {
     const other = newProduct();
     const allAt = (node, second) => large(id, 40, second, (n) => Number(n === node));
     await shop.ingest(large(other, 40), allAt(0, 0));
     let moved;
-    const reads = watchReads(shop, async (read) => {
+    const reads = shop.watchReads(async (read) => {
       const rows = await read();
       moved ??= shop.ingest(allAt(9, 1));
       await moved;

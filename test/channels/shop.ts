@@ -1,10 +1,11 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, vi } from "vitest";
-import { defer, scratchFolder } from "../support/cleanup.js";
+import { expect } from "vitest";
+import { scratchFolder } from "../support/cleanup.js";
 import { Client } from "../support/client.js";
 import { embeddedDatabase, postgresDatabase } from "../support/databases.js";
 import { at } from "../support/events.js";
+import { startReadProxy } from "../support/read-proxy.js";
 import { startService } from "../support/service.js";
 
 export const STOCK_FIELDS = "productId storeId level quantity availableFrom";
@@ -38,17 +39,22 @@ export function testClock(second = 100) {
 /**
  * Starts a service with these channels. `on` gives a client of one. A public channel needs a key to
  * be set: where `env` has none, the service and the clients of its other channels get an admin's.
+ * On PostgreSQL, a `watched` one has `watchReads`.
  */
-export async function startShop(channels, { env = {}, files = {}, clock = testClock() } = {}) {
+export async function startShop(channels, options = {}) {
+  const { env = {}, files = {}, clock = testClock(), watched = false } = options;
   const database = env.DATABASE_URL || env.DATA_DIR ? {} : await anyDatabase();
   const config = channels ? { CONFIG_FILE: writeConfig(channels, files) } : {};
   const needsKey = !env.ADMIN_KEYS && Object.values(channels ?? {}).some((one) => one?.public);
   const keys = needsKey ? { ADMIN_KEYS: "admin" } : {};
-  const service = await startService({ ...database, ...config, ...keys, ...env }, clock.now);
+  const settings = { ...database, ...config, ...keys, ...env };
+  const proxy = watched && settings.DATABASE_URL && (await startReadProxy(settings.DATABASE_URL));
+  if (proxy) settings.DATABASE_URL = proxy.url;
+  const service = await startService(settings, clock.now);
   if (needsKey) service.headers.authorization = "Bearer admin";
   const on = (name) =>
     new Shopper(service.url, name, channels?.[name]?.public ? {} : service.headers);
-  return Object.assign(service, { clock, on });
+  return Object.assign(service, { clock, on, watchReads: proxy?.watchReads });
 }
 
 /** A window from one second of the tests' day until another. Null leaves an end open. */
@@ -60,20 +66,6 @@ export function span(from, to, availableQuantity, more = {}) {
 /** An event's fields for these windows. */
 export function windows(currentAvailability, ...futureAvailability) {
   return { currentAvailability, futureAvailability };
-}
-
-/** Passes each read of records through `around`, until the test ends. Returns a count of them. */
-export function watchReads(service, around = (read) => read()) {
-  const { database } = service.app.services;
-  const query = database.query.bind(database);
-  const reads = { count: 0 };
-  const spy = vi.spyOn(database, "query").mockImplementation((statement) => {
-    if (!statement.sql.includes("FROM availability")) return query(statement);
-    reads.count++;
-    return around(() => query(statement));
-  });
-  defer(() => spy.mockRestore());
-  return reads;
 }
 
 /** A user of one channel. */

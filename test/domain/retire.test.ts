@@ -1,9 +1,10 @@
-import { beforeAll, expect, test, vi } from "vitest";
+import { beforeAll, expect, test } from "vitest";
 import { codeOf } from "../support/client.js";
 import { describeBoth } from "../support/databases.js";
 import { at, networkEvent, newProduct, nodeEvent, range } from "../support/events.js";
 import { runCommand } from "../support/process.js";
 import { RETIRE, retire } from "../support/retire.js";
+import { startReplicaForScans } from "../support/scans.js";
 import { startService } from "../support/service.js";
 
 const CHANGE = `previousSellableQuantity transition availability { retired computeTs eventId inStock
@@ -174,13 +175,11 @@ describeBoth("retiring", (newDatabase) => {
 describeBoth("retiring many records", (newDatabase) => {
   const PRODUCTS = range(10_500).map((n) => `P${String(n).padStart(5, "0")}`);
   const TENANT = { tenantId: "T" };
+  let env;
   let service;
   beforeAll(async () => {
-    service = await startService({
-      ...(await newDatabase()),
-      TENANT_READ_KEYS: "T=t",
-      ADMIN_KEYS: "a",
-    });
+    env = { ...(await newDatabase()), TENANT_READ_KEYS: "T=t", ADMIN_KEYS: "a" };
+    service = await startService(env);
     const events = [
       ...PRODUCTS.flatMap((id) =>
         ["HULL", "YORK"].map((shipNode) => nodeEvent(id, 1, 1, { shipNode, ...TENANT })),
@@ -212,20 +211,24 @@ describeBoth("retiring many records", (newDatabase) => {
     await admin.ingest(nodeEvent("P10499", 9, 1, { shipNode: "YORK", ...TENANT }));
     expect(await retiring).toMatchObject({ count: 21_001, inStockCount: 20_999 });
 
-    const scans = vi.spyOn(service.app.services.lanes.scans, "query");
+    // Only a server has a pool to share out.
+    const replica = env.DATABASE_URL && (await startReplicaForScans(env, (one) => one.as("a")));
+    const unchecked = (ask) => ask();
+    const { expectScan = unchecked, expectNoScan = unchecked } = replica ?? {};
     const live = ["A", "P10499", "Y", "Z"];
     const PAGE = "pageInfo { hasNextPage endCursor }";
-    // The first pages, the products, and the second pages whose filter no index serves.
-    for (const [client, scanCount] of [
-      [admin, 5],
-      [service.as("t"), 6],
-    ]) {
-      scans.mockClear();
-      for (const args of ["", 'shipNodes: ["HULL", "YORK"]', "maxQuantity: 1"]) {
+    for (const key of ["a", "t"]) {
+      const client = (replica ?? service).as(key);
+      // A second page is a scan only where no index serves its filter.
+      for (const [args, expectOfSecond] of [
+        ["", expectNoScan],
+        ['shipNodes: ["HULL", "YORK"]', key === "t" ? expectScan : expectNoScan],
+        ["maxQuantity: 1", expectScan],
+      ]) {
         const read = (page) =>
           client.query(`{ nodeAvailability(${page}, ${args}) { items { productId } ${PAGE} } }`);
-        const first = await read("first: 3");
-        const second = await read(`after: "${first.pageInfo.endCursor}"`);
+        const first = await expectScan(() => read("first: 3"));
+        const second = await expectOfSecond(() => read(`after: "${first.pageInfo.endCursor}"`));
         expect([...first.items, ...second.items].map(({ productId }) => productId)).toEqual(live);
         expect([
           first.items.length,
@@ -233,14 +236,12 @@ describeBoth("retiring many records", (newDatabase) => {
           second.pageInfo.hasNextPage,
         ]).toEqual([3, true, false]);
       }
-      expect(await itemsOf(client, "productIds(first: 3)")).toEqual(live.slice(0, 3));
-      const snapshot = await client.subscribe({ snapshot: true }).received(4);
+      const products = (args) => () => itemsOf(client, `productIds(${args})`);
+      expect(await expectScan(products("first: 3"))).toEqual(live.slice(0, 3));
+      expect(await expectNoScan(products('prefix: "P00"'))).toEqual([]);
+      expect(await expectNoScan(products('prefix: "P1"'))).toEqual(["P10499"]);
+      const snapshot = await expectNoScan(() => client.subscribe({ snapshot: true }).received(4));
       expect(snapshot.map(({ availability }) => availability.productId)).toEqual(live);
-      expect(scans).toHaveBeenCalledTimes(scanCount);
-
-      expect(await itemsOf(client, 'productIds(prefix: "P00")')).toEqual([]);
-      expect(await itemsOf(client, 'productIds(prefix: "P1")')).toEqual(["P10499"]);
-      expect(scans).toHaveBeenCalledTimes(scanCount);
     }
   });
 });

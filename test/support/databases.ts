@@ -1,6 +1,6 @@
 import { cpSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { describe, inject } from "vitest";
+import { describe, inject, test } from "vitest";
 import { defer, scratchFolder } from "./cleanup.js";
 import { createDatabase } from "./postgres.js";
 
@@ -9,6 +9,7 @@ export { connect, sql } from "./postgres.js";
 const SERVER_URL = process.env.TEST_DATABASE_URL;
 
 export const describePostgres = describe.skipIf(!SERVER_URL);
+export const testPostgres = test.skipIf(!SERVER_URL);
 
 /** Runs a suite on the embedded database, and on PostgreSQL too where there is a server. */
 export function describeBoth(name, suite) {
