@@ -14,7 +14,8 @@ test("the stream is seeded, and holds restocks and late, repeated and invalid ev
   const history = () => new ShopStream(Date.parse(at(0))).history();
   expect(history()).toEqual(history());
 
-  const service = await startService(await embeddedDatabase());
+  // At the end of that half hour, as in the demo. Much later, every delivery would have arrived.
+  const service = await startService(await embeddedDatabase(), () => Date.parse(at(1_800)));
   const report = await service.ingest(history());
   for (const outcome of ["stale", "duplicate", "invalid"]) {
     expect(report[outcome], outcome).toBeGreaterThan(0);
