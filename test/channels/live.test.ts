@@ -240,7 +240,7 @@ describe("productStockChanged", () => {
       const reply = await socket.request(STOCK_CHANGED, { productIds: range(250).map(String) });
       rest.release();
       expect(reply.errors).toMatchObject([
-        { message: expect.stringContaining("watched"), extensions: { code: "UNAVAILABLE" } },
+        { message: expect.stringContaining("no room"), extensions: { code: "UNAVAILABLE" } },
       ]);
       await expect.poll(held).toEqual(NOTHING);
     });
