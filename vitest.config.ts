@@ -1,4 +1,5 @@
 import { createRequire } from "node:module";
+import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
 
 export default defineConfig({
@@ -8,8 +9,8 @@ export default defineConfig({
   },
   test: {
     include: ["test/**/*.test.ts"],
-    // By default one core is left free, but much of the time goes on waiting for servers.
-    maxWorkers: "100%",
+    // One more than there are cores, since much of the time goes on waiting for servers.
+    maxWorkers: availableParallelism() + 1,
     // A worker imports the service, and compiles PGlite, once for all of its files.
     isolate: false,
     setupFiles: "test/support/file-setup.ts",
