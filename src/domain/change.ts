@@ -15,7 +15,7 @@ export interface FeedItem {
   transition: Transition | null;
 }
 
-/** An accepted update, at its place in the log. */
+/** An accepted update, at its position in the log. */
 export interface Change extends FeedItem {
   cursor: Cursor;
   figure: Figure;

@@ -21,7 +21,7 @@ export class LiveQueue {
   ended = false;
   /** Where to go on from in the table, if changes were dropped at the end. */
   resumeAfter: Cursor | null = null;
-  /** Set where the tail lost its place, and what follows cannot be known. */
+  /** Set where the tail lost its position, and what follows cannot be known. */
   failure: Error | null = null;
 
   constructor(

@@ -44,7 +44,7 @@ export class Tail {
     return this.cursor ? (performance.now() - this.currentAt) / 1000 : 0;
   }
 
-  /** Opens a queue at the tail's place. An idle tail starts from `head`, which was just read. */
+  /** Opens a queue at the tail's position. An idle tail starts from `head`, which was just read. */
   attach(filter: ChangeFilter, head: Cursor): LiveQueue {
     if (!this.cursor) {
       this.cursor = head;
