@@ -10,18 +10,17 @@ import { at, jsonLines, nodeEvent } from "../support/events.js";
 import { freePort, runCommand } from "../support/process.js";
 import { startService } from "../support/service.js";
 
-test("the stream is seeded, and holds restocks and late, repeated and invalid events", async () => {
-  const history = () => new ShopStream(Date.parse(at(0))).history();
+test("the stream is seeded, and holds late, repeated and invalid events", async () => {
+  const history = () =>
+    [...new ShopStream(Date.parse(at(0))).history()].flatMap(({ events }) => events);
   expect(history()).toEqual(history());
 
-  // At the end of that half hour, as in the demo. Much later, every delivery would have arrived.
-  const service = await startService(await embeddedDatabase(), () => Date.parse(at(1_800)));
+  const service = await startService(await embeddedDatabase());
   const report = await service.ingest(history());
   for (const outcome of ["stale", "duplicate", "invalid"]) {
     expect(report[outcome], outcome).toBeGreaterThan(0);
     expect(report[outcome], outcome).toBeLessThan(report.accepted / 10);
   }
-  expect((await service.changes({ transitions: ["BACK_IN_STOCK"] })).items).not.toEqual([]);
 });
 
 test.each(["SIGINT", "SIGHUP"])(
@@ -39,6 +38,8 @@ test.each(["SIGINT", "SIGHUP"])(
 
     expect((await demo.get("/")).status).toBe(200);
     expect(await demo.deadLetters()).not.toEqual([]);
+    const restocks = await demo.changes({ transitions: ["BACK_IN_STOCK"] });
+    expect(restocks.items.length).toBeGreaterThan(5);
     const live = demo.subscribe({ scope: "NETWORK" });
     await expect.poll(() => live.items.length).toBeGreaterThan(0);
     expect(await demo.quantity("MINE")).toBeUndefined();

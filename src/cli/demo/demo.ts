@@ -9,7 +9,7 @@ import { packageFile } from "../../base/package-files.js";
 import { readConfigFile } from "../../config/file/config-file.js";
 import { readSettings } from "../../config/settings.js";
 import { stopRequested } from "../signals.js";
-import { startShop } from "./stream.js";
+import { ShopClock, startShop } from "./stream.js";
 
 export async function demo({ port }: { port: string }): Promise<void> {
   // Closing the terminal must remove the folder too.
@@ -37,11 +37,12 @@ async function runIn(folder: string, port: string, stopping: Promise<unknown>): 
   settings.server.pageFolders = { "/shop/": packageFile("examples/product-page") };
   const log = createLog(settings.log);
   console.log("Stocking a made-up shop on a throwaway database…");
-  const app = await startApp(settings, log);
+  const clock = new ShopClock();
+  const app = await startApp(settings, log, clock.now);
   // No setting names the shop, so it would be left out of the sources.
   app.services.activity.names.push("demo");
   try {
-    const shop = await startShop(app.services.ingestor, (err) =>
+    const shop = await startShop(app.services.ingestor, clock, (err) =>
       log.error({ err }, "The shop could not deliver its events"),
     );
     console.log(`

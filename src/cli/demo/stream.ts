@@ -5,6 +5,7 @@ import { Shop, type ShopEvent } from "./shop.js";
 
 const TICK_MS = 1_000;
 const HISTORY_TICKS = 1_800;
+const TICKS_A_STEP = 60;
 const LATE_TICKS = 90;
 const TICKS_A_FAULT = 500;
 
@@ -27,13 +28,15 @@ export class ShopStream {
     this.shop = new Shop(this.random, openedMs);
   }
 
-  /** The opening stock, and the trade of the first HISTORY_TICKS. */
-  history(): ShopEvent[] {
-    const events = this.shop.openingEvents();
+  /** The opening stock, and the trade of the first HISTORY_TICKS, in steps that end at `ms`. */
+  *history(): Generator<{ ms: number; events: ShopEvent[] }> {
+    yield { ms: this.openedMs, events: this.shop.openingEvents() };
     while (this.ticks < HISTORY_TICKS) {
-      events.push(...this.tick(this.openedMs + (this.ticks + 1) * TICK_MS));
+      const events: ShopEvent[] = [];
+      do events.push(...this.tick(this.openedMs + (this.ticks + 1) * TICK_MS));
+      while (this.ticks % TICKS_A_STEP !== 0);
+      yield { ms: this.openedMs + this.ticks * TICK_MS, events };
     }
-    return events;
   }
 
   tick(ms: number): ShopEvent[] {
@@ -53,9 +56,16 @@ export class ShopStream {
   }
 }
 
+/** The service's clock, which is set back for the history: by now, its sold-out shelves are full. */
+export class ShopClock {
+  pastMs: number | null = null;
+  readonly now = (): number => this.pastMs ?? Date.now();
+}
+
 /** Stores the shop's last half hour, and then keeps it trading until it is stopped. */
 export async function startShop(
   ingestor: Ingestor,
+  clock: ShopClock,
   onError: (error: unknown) => void,
 ): Promise<Running> {
   const deliver = (events: ShopEvent[]): Promise<unknown> =>
@@ -67,7 +77,11 @@ export async function startShop(
     });
 
   const stream = new ShopStream(Date.now() - HISTORY_TICKS * TICK_MS);
-  await deliver(stream.history());
+  for (const { ms, events } of stream.history()) {
+    clock.pastMs = ms;
+    await deliver(events);
+  }
+  clock.pastMs = null;
   return runInBackground(async (signal) => {
     while (!signal.aborted) {
       await pause(TICK_MS, signal);
