@@ -7,7 +7,7 @@ import type { Filter } from "../domain/filter.js";
 import { momentAt } from "../domain/timestamp.js";
 import type { Permits } from "../overload/resources.js";
 import type { Lanes } from "../store/connection/lanes.js";
-import { foldFirst } from "../store/records/read-ranges.js";
+import { foldFirst } from "../store/records/fold-records.js";
 import { decodeFigures } from "../store/records/record-format.js";
 import { filterOf, isSum, rangesOf, type Subject } from "./selection.js";
 

@@ -86,3 +86,20 @@ describePostgres("the cause of an outage", () => {
     await expect.poll(() => line("Cannot save the sources")).toMatch(/source\S+ does not exist/);
   });
 });
+
+describePostgres("a transaction that loses to another", () => {
+  const LOSE = "DO $$ BEGIN RAISE 'lost' USING ERRCODE = 'deadlock_detected'; END $$";
+
+  test.each([
+    [4, "done"],
+    [5, "UNAVAILABLE"],
+  ])("%i times in a row is %s", async (losses, outcome) => {
+    let attempts = 0;
+    const writing = open({ connectionString: SERVER_URL }).transaction(async (transaction) => {
+      if (++attempts <= losses) await transaction.$executeRawUnsafe(LOSE);
+      return "done";
+    });
+    expect(await writing.catch(({ code }) => code)).toBe(outcome);
+    expect(attempts).toBe(5);
+  });
+});

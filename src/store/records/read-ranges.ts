@@ -1,105 +1,77 @@
 import { MiB } from "../../base/limits.js";
-import type { Filter } from "../../domain/filter.js";
-import { inTurns, type WorkKind } from "../../overload/scheduler.js";
-import type { Queryable, Readable } from "../connection/lanes.js";
-import { type KeyRange, keyPart, oneOf, stockConditions } from "../filter-sql.js";
-import { allOf, sql, textArray, withinBytes } from "../sql.js";
-import { bytesOfRow, type RecordRow, storedBytes } from "./record-format.js";
+import type { Queryable } from "../connection/lanes.js";
+import type { KeyRange } from "../filter-sql.js";
+import { indexedLimit, type Sql, sql, textArray, withinBytes } from "../sql.js";
+import type { RecordRow } from "./record-format.js";
+import { BY_KEY } from "./select-records.js";
 
-/** Works out one result from the records of one subject, without holding them. */
-export interface Fold<Result> {
-  add(row: RecordRow): void;
-  finish(): Result;
+export interface LimitedRange extends KeyRange {
+  /** How many records to read at most. */
+  limit: number;
 }
 
-/** What to read for each of some subjects, such as products, and what to make of it. */
-export interface FoldPlan<Subject, Result> {
-  filter: Filter;
-  rangesOf(subject: Subject): KeyRange[];
-  begin(subject: Subject): Fold<Result>;
-  kind: WorkKind;
+/** The first rows of a range, and whether they are all of it. */
+export interface RangeRows {
+  rows: RecordRow[];
+  isWhole: boolean;
 }
 
-interface RangeRow extends RecordRow {
-  /** Which of the ranges it is from. */
-  index: number;
-}
+const STATEMENT_BYTES = 4 * MiB;
+/** Each range wastes part of a block, so a full statement has at least three quarters of its bytes. */
+const BLOCKS_PER_RANGE = 4;
 
-interface RangesRead {
-  rows: RangeRow[];
-  /** The last row, where the statement stopped short. Its range may have more. */
-  cut: RangeRow | undefined;
-}
-
-const STATEMENT = { ranges: 8_000, rows: 8_000, bytes: 4 * MiB };
+/** In the order of the subquery, which feeds it directly. An ORDER BY here would sort again. */
+const AS_LINES = sql`string_agg(key || chr(9) || record || chr(10), '')`;
 
 /**
- * The results of the first few subjects, and at least of one. Each is of a single moment of the
- * database, since stock that moves between nodes could otherwise be counted twice.
+ * Reads the records that meet `condition` in each range, in one statement and so as of one moment.
+ * A range ends with the record that brings it to `rangeBytes`. Once the statement is full, the
+ * remaining ranges are left out of the result. The first never is.
  */
-export async function foldFirst<Subject, Result>(
-  database: Readable,
-  subjects: Subject[],
-  plan: FoldPlan<Subject, Result>,
-): Promise<Result[]> {
-  const ranges: KeyRange[] = [];
-  const subjectOfRange: number[] = [];
-  for (let at = 0; at < subjects.length && ranges.length < STATEMENT.ranges; at++) {
-    for (const range of plan.rangesOf(subjects[at] as Subject)) {
-      ranges.push(range);
-      subjectOfRange.push(at);
-    }
-  }
-  const { rows, cut } = await readRanges(database, ranges, plan.filter);
-  const whole = cut ? (subjectOfRange[cut.index] as number) : (subjectOfRange.at(-1) ?? 0) + 1;
-  if (whole === 0) {
-    return [await database.snapshot((snapshot) => foldOne(snapshot, subjects[0] as Subject, plan))];
-  }
-  const folds = subjects.slice(0, whole).map((subject) => plan.begin(subject));
-  await inTurns(plan.kind, rows, bytesOfRow, (row) =>
-    folds[subjectOfRange[row.index] as number]?.add(row),
-  );
-  return folds.map((fold) => fold.finish());
-}
-
-/** For a subject with more records than one statement returns. */
-async function foldOne<Subject, Result>(
-  snapshot: Queryable,
-  subject: Subject,
-  { filter, rangesOf, begin, kind }: FoldPlan<Subject, Result>,
-): Promise<Result> {
-  const fold = begin(subject);
-  let ranges = rangesOf(subject);
-  for (;;) {
-    const { rows, cut } = await readRanges(snapshot, ranges, filter);
-    await inTurns(kind, rows, bytesOfRow, (row) => fold.add(row));
-    if (!cut) return fold.finish();
-    const [{ to }, ...later] = ranges.slice(cut.index) as [KeyRange, ...KeyRange[]];
-    ranges = [{ from: cut.key, to }, ...later];
-  }
-}
-
-/** One bounded statement's worth of the matching records in some ranges, retired ones included. */
-async function readRanges(
+export async function readRanges(
   database: Queryable,
-  ranges: KeyRange[],
-  filter: Filter,
-): Promise<RangesRead> {
-  // The ranges already say the scope, and the location unless it is one of several nodes.
-  const nodes = filter.locations.NODE?.size ? filter.locations.NODE : undefined;
-  const conditions = [...oneOf(keyPart("location"), nodes), ...stockConditions(filter)];
-  const matches = sql`
-    SELECT ordinal, found.* FROM unnest(
-      ${textArray(ranges.map(({ from }) => from))}, ${textArray(ranges.map(({ to }) => to))}
-    ) WITH ORDINALITY AS wanted (low, high, ordinal), LATERAL (
-      SELECT key, record FROM availability WHERE key > low AND key < high AND ${allOf(conditions)}
-      ORDER BY key LIMIT ${STATEMENT.rows}
-    ) AS found
-    ORDER BY ordinal, key LIMIT ${STATEMENT.rows}`;
-  const columns = "ordinal::int - 1 AS index, key, record";
-  const rows = await database.query<RangeRow>(
-    withinBytes(matches, { columns, column: "record", order: "ordinal, key" }, STATEMENT.bytes),
-  );
-  const isCut = rows.length === STATEMENT.rows || storedBytes(rows) >= STATEMENT.bytes;
-  return { rows, cut: isCut ? rows.at(-1) : undefined };
+  ranges: readonly LimitedRange[],
+  condition: Sql,
+  rangeBytes: number,
+): Promise<RangeRows[]> {
+  const range = sql`
+    SELECT key, record FROM availability
+    WHERE key > low AND key < high AND ${condition} ORDER BY key LIMIT most`;
+  // A range of such records cannot pass its bytes, which spares it a running total.
+  const isLight = sql`octet_length(record) <= ${rangeBytes}::int / most`;
+  // One value for each range, since a row costs `pg` and Prisma more than its bytes do.
+  const values = sql`
+    SELECT found.* FROM unnest(
+      ${textArray(ranges.map(({ from }) => from))},
+      ${textArray(ranges.map(({ to }) => to))},
+      ${textArray(ranges.map(({ limit }) => limit))}::int[]
+    ) WITH ORDINALITY AS wanted (low, high, most, ordinal), LATERAL (
+      SELECT CASE WHEN NOT bool_and(${isLight})
+          THEN (SELECT ${AS_LINES} FROM (${withinBytes(range, BY_KEY, rangeBytes)}) AS first)
+          ELSE coalesce(${AS_LINES} FILTER (WHERE ${isLight}), '') END AS lines,
+        count(*) < most AND coalesce(sum(octet_length(record)), 0) < ${rangeBytes} AS "isWhole"
+      FROM (${range}) AS records
+    ) AS found ORDER BY ordinal`;
+  // A value is repeated for each block that it takes, so that LIMIT counts bytes. Unlike a running
+  // total, that also stops the reading. One range's bytes are kept back for the last value.
+  const blocks = Math.max(ranges.length, 1) * BLOCKS_PER_RANGE;
+  const blockBytes = Math.floor((STATEMENT_BYTES - rangeBytes) / blocks);
+  const found = await database.query<{ lines: string; isWhole: boolean }>(sql`
+    SELECT lines, "isWhole" FROM (
+      SELECT *, generate_series(0, octet_length(lines) / ${blockBytes}::int) AS block
+      FROM (${values}) AS ranges LIMIT ${indexedLimit(blocks)}
+    ) AS blocks WHERE block = 0`);
+  return found.map(({ lines, isWhole }) => ({ rows: toRows(lines), isWhole }));
+}
+
+/** Neither a key nor JSON can hold a tab or a line break. */
+function toRows(lines: string): RecordRow[] {
+  const rows: RecordRow[] = [];
+  for (let start = 0; start < lines.length; ) {
+    const tab = lines.indexOf("\t", start);
+    const end = lines.indexOf("\n", tab);
+    rows.push({ key: lines.slice(start, tab), record: lines.slice(tab + 1, end) });
+    start = end + 1;
+  }
+  return rows;
 }

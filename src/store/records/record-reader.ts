@@ -12,42 +12,27 @@ import { byBytes, decodeKey } from "../../domain/key.js";
 import { inTurns } from "../../overload/scheduler.js";
 import type { Lanes } from "../connection/lanes.js";
 import { type KeyRange, keyRange, NOT_RETIRED } from "../filter-sql.js";
-import { sql, textArray, withinBytes } from "../sql.js";
+import { withinBytes } from "../sql.js";
+import { type LimitedRange, type RangeRows, readRanges } from "./read-ranges.js";
 import { bytesOfRow, decodeFigures, type RecordRow, storedBytes } from "./record-format.js";
 import { BY_KEY, isScan, type RecordQuery, readInLane, selectMatches } from "./select-records.js";
-
-interface Lookup extends KeyRange {
-  limit: number;
-}
-
-/** The first rows of a range, and whether they are all of it. */
-interface RangeRows {
-  rows: RecordRow[];
-  isWhole: boolean;
-}
 
 /** Beyond these, a look-up would read much more than the page that it returns. */
 const MAX_PRODUCTS = 10;
 const MAX_PRODUCT_LOCATION_PAIRS = 200;
 
-/** A look-up that needs more than these gets a statement of its own. */
+/** A look-up that needs more than this gets a statement of its own. */
 const RANGE_BYTES = 256 * KiB;
-const STATEMENT_BYTES = 4 * MiB;
 
 const SIFT_STEP = { limit: 2_000, maxBytes: MiB };
-
-/** A range of such records cannot pass its bytes, which spares it a running total. */
-const IS_LIGHT = sql`octet_length(record) <= ${RANGE_BYTES}::int / most`;
-/** In the order of the subquery, which feeds it directly. An ORDER BY here would sort again. */
-const AS_LINES = sql`string_agg(key || chr(9) || record || chr(10), '')`;
 
 /**
  * Reads current records. Concurrent look-ups by product share one statement. A look-up only joins
  * a statement that is not yet sent, and nothing is cached, so it sees every earlier commit.
  */
 export class RecordReader {
-  private readonly lookups = new DataLoader<Lookup, RangeRows>(
-    (lookups) => this.readRanges(lookups),
+  private readonly lookups = new DataLoader<LimitedRange, RangeRows>(
+    (lookups) => this.readBatch(lookups),
     { cache: false, maxBatchSize: 500, batchScheduleFn: (send) => setImmediate(send) },
   );
 
@@ -102,47 +87,10 @@ export class RecordReader {
     return found;
   }
 
-  private async readRanges(lookups: readonly Lookup[]): Promise<RangeRows[]> {
-    const range = sql`
-      SELECT key, record FROM availability
-      WHERE key > low AND key < high AND ${NOT_RETIRED} ORDER BY key LIMIT most`;
-    // One value for each range, since a row costs `pg` and Prisma more than its bytes do.
-    const ranges = sql`
-      SELECT ordinal, found.* FROM unnest(
-        ${textArray(lookups.map(({ from }) => from))},
-        ${textArray(lookups.map(({ to }) => to))},
-        ${textArray(lookups.map(({ limit }) => limit))}::int[]
-      ) WITH ORDINALITY AS wanted (low, high, most, ordinal), LATERAL (
-        SELECT CASE WHEN NOT bool_and(${IS_LIGHT})
-            THEN (SELECT ${AS_LINES} FROM (${withinBytes(range, BY_KEY, RANGE_BYTES)}) AS first)
-            ELSE coalesce(${AS_LINES} FILTER (WHERE ${IS_LIGHT}), '') END AS lines,
-          count(*) < most AND coalesce(sum(octet_length(record)), 0) < ${RANGE_BYTES} AS "isWhole"
-        FROM (${range}) AS records
-      ) AS found`;
-    const found = await this.lanes.lookups.query<{ lines: string; isWhole: boolean }>(
-      withinBytes(
-        ranges,
-        { columns: 'lines, "isWhole"', column: "lines", order: "ordinal" },
-        STATEMENT_BYTES,
-      ),
-    );
-    return lookups.map((_, index) => {
-      const { lines = "", isWhole = false } = found[index] ?? {};
-      return { rows: toRows(lines), isWhole };
-    });
+  private async readBatch(lookups: readonly LimitedRange[]): Promise<RangeRows[]> {
+    const found = await readRanges(this.lanes.lookups, lookups, NOT_RETIRED, RANGE_BYTES);
+    return lookups.map((_, index) => found[index] ?? { rows: [], isWhole: false });
   }
-}
-
-/** Neither a key nor JSON can hold a tab or a line break. */
-function toRows(lines: string): RecordRow[] {
-  const rows: RecordRow[] = [];
-  for (let start = 0; start < lines.length; ) {
-    const tab = lines.indexOf("\t", start);
-    const end = lines.indexOf("\n", tab);
-    rows.push({ key: lines.slice(start, tab), record: lines.slice(tab + 1, end) });
-    start = end + 1;
-  }
-  return rows;
 }
 
 /** Decodes no more than it must. The ranges already say the products and the locations. */

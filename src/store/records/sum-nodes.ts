@@ -22,7 +22,7 @@ import type { Lane } from "../connection/lanes.js";
 import { keyPart, keyRange, NOT_RETIRED, oneOf, stockConditions } from "../filter-sql.js";
 import { allOf, join, sql } from "../sql.js";
 import { hasSteps, storedFigure } from "./figure-columns.js";
-import { type Fold, foldFirst } from "./read-ranges.js";
+import { type Fold, foldFirst } from "./fold-records.js";
 import { decodeFigures } from "./record-format.js";
 
 export interface NodeSum {
