@@ -14,11 +14,11 @@ export interface BacklogRead {
   end: Cursor;
 }
 
-/** A scan, or a snapshot that is known to be large, waits apart from the quick reads. */
-export type ReadKind = "quick" | "slow";
+/** A scan, and a snapshot that is known to be large, each wait apart from the quick reads. */
+export type ReadKind = "quick" | "scan" | "large";
 
 /** The largest snapshot, and what it must leave so that it never shuts out the quick reads. */
-const SLOW_READ_BYTES = LIMITS.snapshotBytes + 8 * MiB;
+const SNAPSHOT_READ_BYTES = LIMITS.snapshotBytes + 8 * MiB;
 
 /** Loads subscribers' backlogs, within one budget. */
 export class Backlogs {
@@ -51,7 +51,7 @@ export class Backlogs {
 
   private async waitUntilSnapshotFits(): Promise<void> {
     const deadline = AbortSignal.timeout(MAX_WAIT_MS);
-    await this.budget.waitUntilFits(SLOW_READ_BYTES, deadline).catch(() => {
+    await this.budget.waitUntilFits(SNAPSHOT_READ_BYTES, deadline).catch(() => {
       throw new TimedOut("Too many large snapshots are being sent. It is safe to retry.");
     });
   }

@@ -116,7 +116,7 @@ export class Subscriber extends PushStream<FeedItem> {
     const scans = SCOPES.some((scope) => isScan(scope, this.filter));
     if (!scans) await this.load("quick", () => this.readSnapshot(SMALL_SNAPSHOT_BYTES));
     if (this.backlog || this.closed) return;
-    await this.load("slow", () => this.readSnapshot(snapshotBytes));
+    await this.load(scans ? "scan" : "large", () => this.readSnapshot(snapshotBytes));
     if (!this.backlog) throw limitExceeded("bytes in a snapshot", snapshotBytes, "snapshot");
   }
 

@@ -1,4 +1,4 @@
-import { checkLimit, KiB, MiB } from "../base/limits.js";
+import { checkLimit, KiB, LIMITS } from "../base/limits.js";
 import type { Budget, Reservation } from "./budget.js";
 import { BYTES, footprintOf } from "./cost.js";
 import type { Meter } from "./meter.js";
@@ -19,20 +19,18 @@ export interface Parsed {
   value: unknown;
   /** Counted once, however many requests use it. */
   document: { bytes: number };
-  isSubscription: boolean;
+  operation: "query" | "mutation" | "subscription" | undefined;
 }
 
 /** A request above this size that may be a write is taken to be one. */
 export const SMALL_REQUEST_BYTES = 64 * KiB;
-/** On its way to the database, a body is copied about ten times. */
-const BYTES_A_WRITE_PERMIT = 2 * MiB;
-/** So that the next body can always be parsed while one is written. */
-const MAX_WRITE_PERMITS = 3;
+/** Parsed and on its way to the database, a body takes about this many times its size. */
+const WRITE_COPIES = 8;
 /** A subscription also keeps its variables as a filter, and in the feed's index. */
 const SUBSCRIPTION_COPIES = 3;
 
 /**
- * All that one request holds. Its budget and its size follow from what is known of it so far,
+ * What one request holds for its input and its reply. Its budget and its size follow from what is known of it so far,
  * in whatever order that is learnt. Whatever asks for more throws UNAVAILABLE where there is none.
  */
 export class AdmittedRequest {
@@ -64,13 +62,13 @@ export class AdmittedRequest {
     this.reserve();
   }
 
-  reserveParsed({ value, document, isSubscription }: Parsed): void {
-    this.isSubscription = isSubscription;
+  reserveParsed({ value, document, operation }: Parsed): void {
+    this.isSubscription = operation === "subscription";
+    if (operation !== "mutation") this.endWrite();
     const { budget, client } = this;
-    // A write is counted by its body and its permits.
+    // What came as a write is counted by its body alone.
     if (budget === this.resources.budgets.writes) return;
-    this.endWrite();
-    this.parsedBytes = footprintOf(value) * (isSubscription ? SUBSCRIPTION_COPIES : 1);
+    this.parsedBytes = footprintOf(value) * (this.isSubscription ? SUBSCRIPTION_COPIES : 1);
     // No retry would succeed.
     const bytes = this.bytes + document.bytes;
     checkLimit("bytes of a parsed request", bytes, budget.maxReservation(client));
@@ -88,7 +86,9 @@ export class AdmittedRequest {
   /** Resolves once the body may be parsed. Only a large write has to wait. */
   async start(): Promise<void> {
     if (this.bodyBytes <= SMALL_REQUEST_BYTES || this.requester.writes === "no") return;
-    const permits = Math.min(Math.ceil(this.bodyBytes / BYTES_A_WRITE_PERMIT), MAX_WRITE_PERMITS);
+    // Four of any ordinary size keep the writers busy, and their events fit in the write queue.
+    const weight = Math.min(WRITE_COPIES * this.bodyBytes, LIMITS.requestBytes / 4);
+    const permits = Math.max(weight, this.bodyBytes);
     this.releasePermits = await this.resources.permits.largeWrites.acquire(permits);
     if (this.released) this.endWrite();
   }

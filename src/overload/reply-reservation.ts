@@ -47,7 +47,11 @@ export class ReplyReservation {
       this.checkWanted();
       const part = await read(LIMITS.replyBytes - this.used);
       this.used += part.bytes;
-      checkLimit("bytes in the first items of all pages", this.used, MAX_OVERFULL_BYTES);
+      checkLimit(
+        "bytes in a reply, with the first item of each page,",
+        this.used,
+        MAX_OVERFULL_BYTES,
+      );
       return part;
     });
     this.largeReads = reading.then(() => {});

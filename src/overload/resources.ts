@@ -1,4 +1,4 @@
-import { KiB, MiB } from "../base/limits.js";
+import { KiB, LIMITS, MiB } from "../base/limits.js";
 import { Budget } from "./budget.js";
 import { Semaphore } from "./semaphore.js";
 
@@ -16,11 +16,12 @@ export type Permits = Record<
   | "channelLookups"
   | "channelSums"
   | "quickBacklogs"
-  | "slowBacklogs",
+  | "scanBacklogs"
+  | "largeBacklogs",
   Semaphore
 >;
 
-/** Everything that a replica's clients compete for, apart from the database's pool. */
+/** What all of a replica's clients compete for, apart from the database's pool. */
 export interface Resources {
   budgets: Budgets;
   permits: Permits;
@@ -51,8 +52,8 @@ export function createPermits(readTimeoutMs: number): Permits {
   return {
     // zlib's own memory is in no budget, and its threads are shared with files and DNS.
     gunzips: new Semaphore(3),
-    // Enough to keep the writers busy. The others wait as bytes, which take far less memory.
-    largeWrites: new Semaphore(6, wait),
+    // In bytes. The other bodies wait unparsed, which takes far less memory.
+    largeWrites: new Semaphore(LIMITS.requestBytes, wait),
     largeReplies: new Semaphore(2, { ...wait, perClient: 1 }),
     lookups: new Semaphore(Number.POSITIVE_INFINITY, { ...wait, perClient: MAX_LOOKUPS_IN_FLIGHT }),
     // Statements in flight, and so rows in memory. Look-ups do not wait behind sums.
@@ -60,6 +61,8 @@ export function createPermits(readTimeoutMs: number): Permits {
     channelSums: new Semaphore(2, waitToRead),
     // Bounds what is read past the budget, and leaves connections for queries in a reconnect wave.
     quickBacklogs: new Semaphore(3),
-    slowBacklogs: new Semaphore(1, waitToRead),
+    scanBacklogs: new Semaphore(1, waitToRead),
+    // With no deadline, so that a wave of large snapshots is served in turn.
+    largeBacklogs: new Semaphore(1),
   };
 }

@@ -11,8 +11,9 @@ import { Semaphore } from "../overload/semaphore.js";
 import { requestByteLimit } from "./access/access.js";
 import { inviteBody } from "./connections.js";
 
-/** Each chunk is an object of its own, and a sender decides how small they are. */
-const CHUNKS_BEFORE_JOINING = 1_000;
+/** Of the buffer for a body of no declared length. */
+const GROWTH = 1.25;
+const NOTHING = Buffer.alloc(0);
 /** A member costs as much to open as a small query does to answer. Only events come in many. */
 const READER_GZIP_MEMBERS = 10;
 
@@ -51,31 +52,34 @@ export async function readBody(
     throw error;
   }
   inviteBody(stream);
-  const body = await receive(stream, admitted, reserve);
+  const body = await receive(stream, Number(length), admitted, reserve);
   if (!isGzip(body)) return body;
   const mayWrite = requestByteLimit(caller) === LIMITS.requestBytes;
   return gunzips.run(() => gunzip(body, reserve, mayWrite ? undefined : READER_GZIP_MEMBERS));
 }
 
+/** Chunks are copied as they come. Kept, they would outlive the young heap and double a body's size. */
 function receive(
   stream: IncomingMessage,
+  declaredBytes: number,
   admitted: AdmittedRequest,
   reserve: (bytes: number) => void,
 ): Promise<Buffer> {
   return new Promise((resolve, reject) => {
-    const chunks: Buffer[] = [];
-    let [received, joined, progressAt] = [0, 0, 0];
+    let body = Buffer.allocUnsafe(declaredBytes);
+    let [received, progressAt] = [0, 0];
     const finish = (error?: unknown): void => {
       stream.off("data", onData).off("end", finish).off("error", onError);
       admitted.onStall(null);
       if (error) reject(error);
-      else resolve(Buffer.concat(chunks));
-      chunks.length = 0;
+      else resolve(body.subarray(0, received));
+      body = NOTHING;
     };
     const evict = (): void =>
       finish(new ServiceError("UNAVAILABLE", "The body came too slowly. It is safe to retry."));
     const onError = (): void => finish(new ServiceError("BAD_USER_INPUT", "The body was cut off."));
     const onData = (chunk: Buffer): void => {
+      const at = received;
       received += chunk.length;
       const isProgress = received - progressAt >= PROGRESS_BYTES;
       try {
@@ -86,9 +90,8 @@ function receive(
       }
       if (isProgress) progressAt = received;
       if (isProgress) admitted.onStall(evict);
-      if (chunks.push(chunk) - joined >= CHUNKS_BEFORE_JOINING) {
-        joined = chunks.push(Buffer.concat(chunks.splice(joined)));
-      }
+      if (received > body.length) body = Buffer.concat([body], Math.ceil(received * GROWTH));
+      chunk.copy(body, at);
     };
     if (stream.destroyed) return onError();
     // Most bodies are here already. A passing entry in a long-lived Map can make V8 promote all

@@ -77,6 +77,18 @@ describe("the anonymous limit counts work", () => {
     expect(replies.map(codeOf)).toContain("LIMIT_EXCEEDED");
   });
 
+  test("but not that of a key whose socket does not wait for its acknowledgement", async () => {
+    const socket = await newVisitor().openSocket(null);
+    socket.ws._socket.cork();
+    socket.send({
+      type: "connection_init",
+      payload: { authorization: shop.headers.authorization },
+    });
+    for (const _ of range(3)) socket.start(padded(RATE));
+    socket.ws._socket.uncork();
+    await expect.poll(() => socket.messages.filter(({ type }) => type === "next")).toHaveLength(3);
+  });
+
   test("a subscription to 250 sums is 25", async () => {
     const socket = await newVisitor().openSocket();
     expect(await timesAnswered(() => socket.request(STOCK_CHANGED, QUARTER))).toBe(4);

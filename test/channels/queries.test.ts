@@ -460,6 +460,15 @@ describe.for(TRANSPORTS)("limits and bad input, on %s", ([, send]) => {
     expect(await outcome(query, { ids: ids(221) })).toBe("LIMIT_EXCEEDED");
   });
 
+  test("aliases of long ids do not multiply a reply past its limit", async () => {
+    const query = `query ($lines: [BasketStockInput!]!) {
+      pickupStores(lines: $lines, near: { latitude: 0, longitude: 0 }, first: 50) {
+        basket { lines { ${range(100).map((n) => `a${n}: productId`)} } } } }`;
+    const linesOf = (length) => ids(100).map((id) => ({ productId: id.padEnd(length, "x") }));
+    expect(await outcome(query, { lines: linesOf(10) })).toBe("answered");
+    expect(await outcome(query, { lines: linesOf(255) })).toBe("LIMIT_EXCEEDED");
+  });
+
   test("a bad value is BAD_USER_INPUT, and is named", async () => {
     const basketOf = (quantity) => [BASKET_STOCK, { lines: [{ productId: id, quantity }] }];
     for (const [name, request] of [

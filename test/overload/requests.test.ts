@@ -164,6 +164,19 @@ describe("bodies of no declared length that stall", () => {
   });
 });
 
+test("a body of no declared length is put together whole, from chunks of any size", async () => {
+  const text = eventOf(0).replace(":", `:${" ".repeat(70_000)}`);
+  const pieces = [
+    ...text.slice(0, 50),
+    text.slice(50, 60_000),
+    ...text.slice(60_000).match(/.{1,7}/g),
+  ];
+  const chunks = pieces.map((piece) => `${piece.length.toString(16)}\r\n${piece}\r\n`).join("");
+  const sender = await openConnection(service);
+  sender.post("/events", { ...KEY, "transfer-encoding": "chunked" }, `${chunks}0\r\n\r\n`);
+  await expect.poll(() => sender.text).toContain('"accepted":1');
+});
+
 test("a reader's gzip may have ten members, and a writer's more", async () => {
   const members = (count) =>
     Buffer.concat([gzipSync(TYPENAME), ...Array(count - 1).fill(gzipSync(" "))]);
@@ -228,10 +241,12 @@ describe("pings", () => {
 
 describePostgres("while the database is slow", () => {
   let busy;
+  let databaseUrl;
   let stallWrites;
   beforeAll(async () => {
     const env = await postgresDatabase();
     busy = await startService({ ...env, DATABASE_TIMEOUT_SECONDS: "120" });
+    databaseUrl = env.DATABASE_URL;
     stallWrites = () => lock(env.DATABASE_URL, "SELECT FROM log_bound FOR UPDATE");
   });
 
@@ -256,8 +271,8 @@ describePostgres("while the database is slow", () => {
   });
 
   test.each([
-    ["ordinary bodies", 100 * KiB, 6],
-    ["very large bodies", 5 * MiB, 2],
+    ["ordinary bodies", 600 * KiB, 4],
+    ["very large bodies", 9 * MiB, 1],
   ])("%s wait unparsed, by any way in, and none is refused", async (_what, bytes, atOnce) => {
     const unlock = await stallWrites();
     const variables = () => ({ events: nodeEvent(newProduct(), 1, 1), x: "x".repeat(bytes) });
@@ -276,6 +291,27 @@ describePostgres("while the database is slow", () => {
     await unlock();
     expect(await reports).toMatchObject(Array(9).fill({ accepted: 1 }));
     await expectNothingHeld(busy);
+  });
+
+  test("a large query that waits keeps no write waiting", async () => {
+    const unlock = await lock(databaseUrl, "LOCK dead_letter");
+    const query = "{ deadLetters { items { id } } }";
+    const replies = TRANSPORTS.flatMap(([, send]) =>
+      range(4).map(() => send(busy, query, { x: "x".repeat(600 * KiB) })),
+    );
+    await expect.poll(() => held(busy).writes).toBeGreaterThan(8 * 600 * KiB);
+    expect((await busy.post("/events", eventOf(600 * KiB))).status).toBe(200);
+    await unlock();
+    expect((await Promise.all(replies)).map(codeOf)).toEqual(Array(8).fill(undefined));
+  });
+
+  test("bodies of the most events are not parsed only to be refused", async () => {
+    const unlock = await stallWrites();
+    const body = `${JSON.stringify(nodeEvent(newProduct(), 1, 1))}\n`.repeat(10_000);
+    const replies = Promise.all(range(6).map(() => busy.post("/events", body)));
+    await expect.poll(() => busy.metric("freshstock_write_queue_events")).toBe(40_000);
+    await unlock();
+    expect((await replies).map(({ status }) => status)).toEqual(Array(6).fill(200));
   });
 
   test("mutations stay counted after their clients have left, until they commit", async () => {

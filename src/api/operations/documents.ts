@@ -7,6 +7,7 @@ import {
   getOperationAST,
   Kind,
   type OperationDefinitionNode,
+  type OperationTypeNode,
   validate,
   visit,
 } from "graphql";
@@ -36,7 +37,14 @@ export interface ValidDocument {
   cost: number;
 }
 
-export type Checked = ValidDocument | { errors: readonly GraphQLError[] };
+export interface ValidRequest {
+  valid: ValidDocument;
+  /** Missing where the request names none of the document's operations, which execution refuses. */
+  operation: `${OperationTypeNode}` | undefined;
+}
+
+type Invalid = { errors: readonly GraphQLError[] };
+export type Checked = ValidRequest | Invalid;
 
 const CACHE_BYTES = 32 * MiB;
 
@@ -69,12 +77,12 @@ export class Documents {
     if (!known && this.documents.set(sha256, checked).has(sha256))
       this.hashes.set(request.query, sha256);
     const operation = getOperationAST(checked.document, request.operationName);
-    if (!operation) return checked;
+    if (!operation) return { valid: checked, operation: undefined };
     const variables = request.variables ?? {};
     checkVariables(this.schema, operation, variables);
     // Without aliases each field comes once, and their own limits keep the total within bounds.
     if (checked.hasAliases) this.checkCost(checked.document, operation, variables);
-    return checked;
+    return { valid: checked, operation: operation.operation };
   }
 
   /** A document that passed lately. */
@@ -82,7 +90,7 @@ export class Documents {
     return this.documents.get(sha256);
   }
 
-  private parse(query: string): Checked {
+  private parse(query: string): ValidDocument | Invalid {
     let document: DocumentNode | undefined;
     try {
       document = parseWithinLimits(this.schema, query);

@@ -30,8 +30,6 @@ interface Fitted<Row> extends Sized {
   hasMore: boolean;
 }
 
-const TYPICAL_ROW = smallRow("a product id of 24 bytes");
-
 /** How a resolver makes a list. It keeps the whole reply within its limit, and its memory counted. */
 export class Reply {
   constructor(private readonly reservation: ReplyReservation) {}
@@ -55,9 +53,10 @@ export class Reply {
     return { items, last: rows.at(-1), hasMore };
   }
 
-  /** For a known number of small rows. */
-  async build<T>(info: GraphQLResolveInfo, rows: number, work: () => T | Promise<T>): Promise<T> {
-    const bytes = rows * rowWeigher(info)(TYPICAL_ROW);
+  /** For small rows that are known beforehand, one for each id. */
+  async build<T>(info: GraphQLResolveInfo, ids: string[], work: () => T | Promise<T>): Promise<T> {
+    const weigh = rowWeigher(info);
+    const bytes = ids.reduce((sum, id) => sum + weigh(smallRow(id)), 0);
     await this.reservation.add(() => ({ bytes, isCut: false }));
     const result = await work();
     await turn(bytes <= SMALL_REPLY_BYTES ? "request" : "bulk");

@@ -89,9 +89,7 @@ export class StorefrontResolver {
     @Info() info: GraphQLResolveInfo,
   ): Promise<ProductStock[]> {
     const productIds = readProductIds(args);
-    return reply.build(info, productIds.length, () =>
-      channel.products(productIds, readStoreId(args)),
-    );
+    return reply.build(info, productIds, () => channel.products(productIds, readStoreId(args)));
   }
 
   @Cost<BasketArgs>({ rows: ({ lines }) => lines.length })
@@ -104,10 +102,10 @@ export class StorefrontResolver {
     @Info() info: GraphQLResolveInfo,
   ): Promise<BasketStock> {
     const basket = readBasket(args.lines);
-    return reply.build(info, basket.lines.length, () => channel.basket(basket, readStoreId(args)));
+    return reply.build(info, productIdsOf(basket), () => channel.basket(basket, readStoreId(args)));
   }
 
-  @Cost<PickupArgs>({ rows: rowsOfPickup })
+  @Cost<PickupArgs>({ rows: ({ first, lines }) => first * Math.max(lines.length, 1) })
   @Query(() => [PickupStore], {
     description: "Where can I collect this? Nearest first, and by id at an equal distance.",
   })
@@ -123,7 +121,8 @@ export class StorefrontResolver {
     check("withinKm", withinKm, withinKm >= 0, "0 or more");
     check("first", first, first >= 1, "1 or more");
     checkLimit("first", first, LIMITS.pickupStores);
-    return reply.build(info, rowsOfPickup(args), () => channel.pickupStores(basket, args));
+    const rows = Array<string[]>(first).fill(productIdsOf(basket)).flat();
+    return reply.build(info, rows, () => channel.pickupStores(basket, args));
   }
 
   @Subscription(() => ProductStock, {
@@ -144,8 +143,8 @@ export class StorefrontResolver {
   }
 }
 
-function rowsOfPickup({ first, lines }: PickupArgs): number {
-  return first * Math.max(lines.length, 1);
+function productIdsOf({ lines }: Basket): string[] {
+  return lines.map(({ productId }) => productId);
 }
 
 /** It keeps its spelling, so that a page finds its own id in the answer. */

@@ -69,7 +69,8 @@ export function toSubgraph(schema: GraphQLSchema, { type, key, keyType }: Entity
           `A representation must be a ${type} with its ${key}.`,
         );
       });
-      return reply.build(info, entities.length, () => entities);
+      const ids = entities.map((one) => (one instanceof Error ? "" : (one[key] as string)));
+      return reply.build(info, ids, () => entities);
     },
   });
   define([type, "stock"], {

@@ -88,7 +88,7 @@ async function createHandler(
       reply.code(400).type(type);
       return { errors: checked.errors.map(transport.formatError) };
     }
-    if (checked?.cost) await meter.charge(checked.cost);
+    if (checked?.valid.cost) await meter.charge(checked.valid.cost);
 
     const body = await execute(apollo, request, reply, context);
     return caching ? revalidate(request, reply, body) : body;
@@ -187,7 +187,9 @@ function check(
     variables: isObject(variables) ? variables : null,
   });
   if ("errors" in checked) return checked;
-  request.admitted.reserveParsed({ value: parameters, document: checked, isSubscription: false });
+  // A subscription that is sent here fails at once.
+  const operation = checked.operation === "mutation" ? "mutation" : "query";
+  request.admitted.reserveParsed({ value: parameters, document: checked.valid, operation });
   return checked;
 }
 

@@ -4,7 +4,6 @@ import {
   type ExecutionResult,
   execute,
   type GraphQLError,
-  getOperationAST,
   locatedError,
 } from "graphql";
 import { makeServer, type Server, type SubscribePayload } from "graphql-ws";
@@ -66,18 +65,17 @@ export class SocketProtocol {
     await admitted.meter.charge(message.bytes * COST.byte);
     const checked = documents.check(payload);
     if ("errors" in checked) return checked.errors;
-    await admitted.meter.charge(checked.cost);
+    const { valid, operation } = checked;
+    await admitted.meter.charge(valid.cost);
 
-    const { document } = checked;
+    admitted.reserveParsed({ value, document: valid, operation });
     const { operationName, variables: variableValues } = payload;
-    const isSubscription = getOperationAST(document, operationName)?.operation === "subscription";
-    admitted.reserveParsed({ value, document: checked, isSubscription });
     const { caller, paceRead } = session;
     const contextValue = createContext({ caller, request: admitted, paceRead });
     const { schema } = documents;
     return {
       schema,
-      document,
+      document: valid.document,
       operationName,
       variableValues,
       contextValue,

@@ -31,7 +31,7 @@ export class SocketReader {
   private endedInChunk = false;
   private waiting = 0;
   /** Keeps the messages in order, where one waits for its permits. */
-  private previous = Promise.resolve();
+  private previous: Promise<unknown> = Promise.resolve();
   private whileCongested = 0;
   private isRefused = false;
 
@@ -86,10 +86,13 @@ export class SocketReader {
     this.whileCongested = session.writer.congested ? this.whileCongested + 1 : 0;
     if (this.whileCongested > MAX_MESSAGES_WHILE_CONGESTED) return socket.terminate();
 
-    const admitted = this.arrivingRequest ?? session.admit();
+    const large =
+      this.arrivingRequest ?? (data.length > SMALL_REQUEST_BYTES ? session.admit() : null);
     this.arrivingRequest = null;
-    admitted.onStall(null);
-    await this.waitForTurn("request", 1, () => this.start(admitted, data.length));
+    large?.onStall(null);
+    await this.waitForTurn("request", 1, () => large && this.start(large, data.length));
+    // Only now, since a message ahead of this one may have brought credentials.
+    const admitted = large ?? session.admit();
     try {
       if (session.writer.isOpen) await this.handle(data, admitted);
     } catch (error) {
@@ -101,7 +104,6 @@ export class SocketReader {
 
   /** A large message is not parsed before it has its memory. A small one gets its refusal as a reply. */
   private async start(admitted: AdmittedRequest, bytes: number): Promise<void> {
-    if (bytes <= SMALL_REQUEST_BYTES) return;
     try {
       admitted.reserveBody(bytes);
       await admitted.start();
@@ -113,7 +115,7 @@ export class SocketReader {
   private async waitForTurn(
     kind: WorkKind,
     messages: number,
-    first?: () => Promise<void>,
+    first?: () => Promise<void> | null,
   ): Promise<void> {
     const { socket } = this;
     this.waiting += messages;
