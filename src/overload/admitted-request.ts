@@ -26,6 +26,8 @@ export interface Parsed {
 export const SMALL_REQUEST_BYTES = 64 * KiB;
 /** Parsed and on its way to the database, a body takes about this many times its size. */
 const WRITE_COPIES = 8;
+/** A body that takes longer to arrive gives its permits back, and asks again once it is whole. */
+const SLOW_SENDER_MS = 100;
 /** A subscription also keeps its variables as a filter, and in the feed's index. */
 const SUBSCRIPTION_COPIES = 3;
 
@@ -43,6 +45,8 @@ export class AdmittedRequest {
   private evict: (() => void) | null = null;
   private releaseDocument: Release | null = null;
   private releasePermits: Release | null = null;
+  private permits = 0;
+  private slowSender: NodeJS.Timeout | undefined;
   private released = false;
 
   constructor(
@@ -83,13 +87,23 @@ export class AdmittedRequest {
     else this.input.markBusy();
   }
 
+  /**
+   * Resolves once a body of a declared length is to be read. A large write waits for its permits
+   * first, so that a queue of them stays in the network and not in memory.
+   */
+  async waitToRead(): Promise<void> {
+    await this.waitToParse();
+    if (this.permits > 0) this.slowSender = setTimeout(() => this.endWrite(), SLOW_SENDER_MS);
+  }
+
   /** Resolves once the body may be parsed. Only a large write has to wait. */
-  async start(): Promise<void> {
-    if (this.bodyBytes <= SMALL_REQUEST_BYTES || this.requester.writes === "no") return;
-    // Four of any ordinary size keep the writers busy, and their events fit in the write queue.
-    const weight = Math.min(WRITE_COPIES * this.bodyBytes, LIMITS.requestBytes / 4);
-    const permits = Math.max(weight, this.bodyBytes);
+  async waitToParse(): Promise<void> {
+    clearTimeout(this.slowSender);
+    const permits = this.isLargeWrite ? permitsFor(this.bodyBytes) : 0;
+    if (permits === this.permits) return;
+    this.endWrite();
     this.releasePermits = await this.resources.permits.largeWrites.acquire(permits);
+    this.permits = permits;
     if (this.released) this.endWrite();
   }
 
@@ -105,9 +119,11 @@ export class AdmittedRequest {
   private get budget(): Budget {
     const { writes, requests, subscriptions } = this.resources.budgets;
     if (this.isSubscription) return subscriptions;
-    const isLarge = this.bodyBytes > SMALL_REQUEST_BYTES;
-    const isWrite = this.requester.writes === "yes" || (isLarge && this.requester.writes !== "no");
-    return isWrite ? writes : requests;
+    return this.requester.writes === "yes" || this.isLargeWrite ? writes : requests;
+  }
+
+  private get isLargeWrite(): boolean {
+    return this.bodyBytes > SMALL_REQUEST_BYTES && this.requester.writes !== "no";
   }
 
   private get bytes(): number {
@@ -127,5 +143,12 @@ export class AdmittedRequest {
   private endWrite(): void {
     this.releasePermits?.();
     this.releasePermits = null;
+    this.permits = 0;
+    clearTimeout(this.slowSender);
   }
+}
+
+/** Four of any ordinary size keep the writers busy, and their events fit in the write queue. */
+function permitsFor(bodyBytes: number): number {
+  return Math.max(Math.min(WRITE_COPIES * bodyBytes, LIMITS.requestBytes / 4), bodyBytes);
 }

@@ -52,7 +52,7 @@ export function createPermits(readTimeoutMs: number): Permits {
   return {
     // zlib's own memory is in no budget, and its threads are shared with files and DNS.
     gunzips: new Semaphore(3),
-    // In bytes. The other bodies wait unparsed, which takes far less memory.
+    // In bytes. The other bodies wait unread, or at least unparsed.
     largeWrites: new Semaphore(LIMITS.requestBytes, wait),
     largeReplies: new Semaphore(2, { ...wait, perClient: 1 }),
     lookups: new Semaphore(Number.POSITIVE_INFINITY, { ...wait, perClient: MAX_LOOKUPS_IN_FLIGHT }),

@@ -4,7 +4,7 @@ import type { FastifyRequest } from "fastify";
 import { quote, ServiceError } from "../base/errors.js";
 import { checkLimit, LIMITS } from "../base/limits.js";
 import { DamagedGzip, gunzipped, isGzip } from "../events/gzip.js";
-import type { AdmittedRequest } from "../overload/admitted-request.js";
+import { type AdmittedRequest, SMALL_REQUEST_BYTES } from "../overload/admitted-request.js";
 import { PROGRESS_BYTES } from "../overload/budget.js";
 import { hasTime, turn } from "../overload/scheduler.js";
 import { Semaphore } from "../overload/semaphore.js";
@@ -44,6 +44,7 @@ export async function readBody(
   };
   try {
     reserve(Number(length));
+    if (admitted.bodyBytes > SMALL_REQUEST_BYTES) await admitted.waitToRead();
   } catch (error) {
     // Node buffers a pipelined body without limit until something reads it.
     void discardBody(stream);

@@ -114,6 +114,15 @@ test("a sender that stalls loses its memory to another", async () => {
   expect(stalled.map(({ text }) => text).join()).toContain("too slowly");
 });
 
+test("senders that are slow keep no other write waiting, and are written in the end", async () => {
+  const bodies = range(6).map(() => eventOf(600 * KiB));
+  const slow = await Promise.all(bodies.map(({ length }) => announce("/events", length)));
+  await expect.poll(() => held(service).writes).toBeGreaterThan(6 * 600 * KiB);
+  expect((await writer.post("/events", eventOf(600 * KiB))).status).toBe(200);
+  for (const [n, { socket }] of slow.entries()) socket.write(bodies[n]);
+  await expect.poll(() => slow.flatMap((one) => one.statuses())).toEqual(Array(6).fill(200));
+});
+
 describe("bodies of no declared length that stall", () => {
   const chunked = async (path, bytes, headers) =>
     (await openConnection(service)).post(

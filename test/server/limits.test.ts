@@ -194,7 +194,9 @@ describePostgres("under overload", () => {
     await blocker.query("BEGIN; SELECT FROM log_bound WHERE name = 'head' FOR UPDATE");
 
     const body = (id) => JSON.stringify(Array(10_000).fill(nodeEvent(id, 1, 1)));
-    const queued = range(5).map((n) => busy.post("/events", body(`P${n}`)));
+    const queued = range(4).map((n) => busy.post("/events", body(`P${n}`)));
+    // A fifth large body would wait for its permits.
+    const small = busy.post("/events", "{}\n".repeat(10_000));
     await expect.poll(() => busy.metric("freshstock_write_queue_events")).toBe(50_000);
     await expect(busy.ingest(nodeEvent("LATE", 1, 1))).rejects.toMatchObject({
       code: "UNAVAILABLE",
@@ -204,6 +206,7 @@ describePostgres("under overload", () => {
     await blocker.query("COMMIT");
     for (const response of queued)
       expect(await (await response).json()).toMatchObject({ accepted: 1 });
+    expect(await (await small).json()).toMatchObject({ invalid: 10_000 });
     expect(await busy.outcomes(nodeEvent("LATE", 1, 1))).toEqual(["ACCEPTED"]);
   });
 });

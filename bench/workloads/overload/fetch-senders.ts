@@ -12,6 +12,8 @@ import { createDatabase } from "../../servers/postgres.ts";
 import { counted } from "./stress.ts";
 
 const RETRY_MS = 1_000;
+/** Both sides send as many bodies, since a long round meets vacuums that a short one escapes. */
+const BODIES_A_SECOND = 20;
 
 /** Senders as people write them: with `fetch`, and a body of new records built for each attempt. */
 export async function fetchSenders(run: Run): Promise<Result[]> {
@@ -25,30 +27,20 @@ export async function fetchSenders(run: Run): Promise<Result[]> {
     checkReport({ status: response.status, body: await response.text() }, EVENTS_A_BODY);
   };
 
+  const many = sized(run, 200);
   const enter = (count: number): Entrant => ({
     name: counted(count, "sender"),
     async measure(seconds) {
-      const [startedAt, usedBefore] = [performance.now(), process.cpuUsage()];
-      let [acknowledged, refused, lastAt] = [0, 0, startedAt + seconds * 1000];
+      const startedAt = performance.now();
+      const bodies = many + Math.ceil(seconds * BODIES_A_SECOND);
+      let left = bodies;
       const send = async (): Promise<void> => {
-        while (performance.now() < startedAt + seconds * 1000) {
-          if ((await outcomeOf(post)) === "refused") {
-            refused++;
-            await sleep(RETRY_MS);
-          } else {
-            acknowledged += EVENTS_A_BODY;
-            lastAt = Math.max(lastAt, performance.now());
-          }
-        }
+        while (left-- > 0) while ((await outcomeOf(post)) === "refused") await sleep(RETRY_MS);
       };
       await Promise.all(range(count).map(send));
-      const { user, system } = process.cpuUsage(usedBefore);
-      const cores = (user + system) / 1000 / (lastAt - startedAt);
-      console.error(`${refused} refused, and the senders took ${cores.toFixed(2)} of a core`);
-      return acknowledged / ((lastAt - startedAt) / 1000);
+      return (bodies * EVENTS_A_BODY) / ((performance.now() - startedAt) / 1000);
     },
   });
-  const many = sized(run, 200);
   const [{ samples }, against] = await alternate(run, [enter(many), enter(4)]);
   const label = `${counted(many, "sender")} that use fetch, acknowledged events/s`;
   return [{ label, samples, against, minRatio: 0.8 }];

@@ -26,7 +26,7 @@ async function deliver(
   { body = Buffer.alloc(0), headers, admitted }: EventsRequest,
   writer: Writer,
 ): Promise<Report> {
-  await admitted.start();
+  await admitted.waitToParse();
   const { events, problem } = await readRequest(body, (name) => cloudEventHeader(headers, name));
   if (problem) throw new ServiceError("BAD_USER_INPUT", `The body is ${problem.reason}`);
   const locate = (): { origin: string } => ({ origin: "webhook" });

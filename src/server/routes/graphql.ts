@@ -74,7 +74,7 @@ async function createHandler(
   return async (request, reply) => {
     const { caller, admitted } = request;
     const { bodyBytes, meter } = admitted;
-    if (bodyBytes > SMALL_REQUEST_BYTES) await admitted.start().then(() => turn("bulk"));
+    if (bodyBytes > SMALL_REQUEST_BYTES) await admitted.waitToParse().then(() => turn("bulk"));
     else if (!hasTime("request")) await turn("request");
     // First, so that a caller who may not use the endpoint is told nothing else.
     const context = createContext({ caller, request: admitted, paceRead: (read) => read() });

@@ -106,7 +106,7 @@ export class SocketReader {
   private async start(admitted: AdmittedRequest, bytes: number): Promise<void> {
     try {
       admitted.reserveBody(bytes);
-      await admitted.start();
+      await admitted.waitToParse();
     } catch (error) {
       this.refuse(() => this.session.refuse(error as ServiceError));
     }
