@@ -195,6 +195,7 @@ describePostgres("under overload", () => {
 
     const body = (id) => JSON.stringify(Array(10_000).fill(nodeEvent(id, 1, 1)));
     const queued = range(4).map((n) => busy.post("/events", body(`P${n}`)));
+    await expect.poll(() => busy.metric("freshstock_write_queue_events")).toBe(40_000);
     // A fifth large body would wait for its permits.
     const small = busy.post("/events", "{}\n".repeat(10_000));
     await expect.poll(() => busy.metric("freshstock_write_queue_events")).toBe(50_000);
