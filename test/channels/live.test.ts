@@ -152,6 +152,19 @@ describe("productStockChanged", () => {
     await watching.saw(0, 5, 0);
   });
 
+  test("follows a clock that only a read saw ahead", async () => {
+    await shop.ingest(nodeEvent(id, 0, 0, windows(span(0, 110, 0), span(110, null, 5))));
+    const watching = await web.watch([id]);
+    const other = await web.openSocket();
+    // A newcomer's read moves the answer on, and the clock is back before the next tick.
+    other.ws.once("message", () => {
+      clock.second = 100;
+    });
+    clock.second = 120;
+    other.start(STOCK_CHANGED, { productIds: [id] });
+    await watching.saw(0, 5, 0);
+  });
+
   test("never repeats or goes back under a run of updates, whenever one joins", async () => {
     const bulk = shop.on("bulk");
     const audience = [];

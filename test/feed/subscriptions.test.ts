@@ -3,7 +3,8 @@ import { beforeAll, expect, test } from "vitest";
 import { parseCursor } from "../../src/domain/cursor.js";
 import { EVERYTHING } from "../../src/domain/filter.js";
 import { Feed } from "../../src/feed/feed.js";
-import { ByteBudget } from "../../src/overload/budget.js";
+import { Budget } from "../../src/overload/budget.js";
+import { createPermits } from "../../src/overload/resources.js";
 import { SILENT_NOTIFIER } from "../../src/store/store.js";
 import { defer } from "../support/cleanup.js";
 import { codeOf, SUBSCRIPTION } from "../support/client.js";
@@ -153,7 +154,12 @@ describeBoth("subscriptions", (newDatabase) => {
   async function feedOfFiveRecords(budget) {
     const { database, lanes } = service.app.services;
     const store = { background: database, notifier: SILENT_NOTIFIER };
-    const feed = new Feed(store, lanes, budget, pino({ level: "silent" }));
+    const feed = new Feed(
+      store,
+      lanes,
+      { budgets: { backlogs: budget }, permits: createPermits(30_000) },
+      pino({ level: "silent" }),
+    );
     defer(() => feed.close());
     const id = newProduct();
     const after = parseCursor(await service.headCursor());
@@ -167,7 +173,7 @@ describeBoth("subscriptions", (newDatabase) => {
   const next = async (subscriber) => (await subscriber.next()).value.record.key.location;
 
   test("past the budget for backlogs, a stalled resume reads again and a stalled snapshot is told", async () => {
-    const { subscribe, after } = await feedOfFiveRecords(new ByteBudget(1000, 10));
+    const { subscribe, after } = await feedOfFiveRecords(new Budget(1000, 10));
     const [resume, snapshot] = [subscribe(after), subscribe("snapshot")];
     expect([await next(resume), await next(snapshot)]).toEqual(["N0", "N0"]);
     for (const expected of ["N1", "N2", "N3", "N4"]) expect(await next(resume)).toBe(expected);
@@ -175,7 +181,7 @@ describeBoth("subscriptions", (newDatabase) => {
   });
 
   test("a wave of snapshots past that budget takes turns, and none that reads is dropped", async () => {
-    const { subscribe } = await feedOfFiveRecords(new ByteBudget(1000, 60_000));
+    const { subscribe } = await feedOfFiveRecords(new Budget(1000, 60_000));
     const readAll = async (subscriber) => {
       const locations = [];
       while (locations.push(await next(subscriber)) < 5)

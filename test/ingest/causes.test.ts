@@ -153,7 +153,7 @@ describePostgres("every kind of invalid event (PostgreSQL)", () => {
   });
 
   test("reads the same where the first release stored it", async () => {
-    const database = await postgresDatabase();
+    const database = await postgresDatabase({ migrated: false });
     const [folder, initial] = [scratchFolder(), "20261225000000_initial"];
     cpSync(join("prisma/migrations", initial), join(folder, initial), { recursive: true });
     const client = await connect(database.DATABASE_URL);

@@ -34,6 +34,8 @@ export class LiveStock {
   private readonly channels = new Map<Channel, ChannelWatchers>();
   private readonly closing = new AbortController();
   private subscriptions = 0;
+  /** The latest time that any watcher has been moved on to, by a tick or by a read between two. */
+  private latestMs = 0;
   /** Runs while anyone subscribes. */
   private following: Running[] = [];
 
@@ -85,11 +87,16 @@ export class LiveStock {
     for (const watchers of this.channels.values()) await watchers.settled();
   }
 
+  private readonly now = (): number => {
+    const now = this.services.now();
+    this.latestMs = Math.max(this.latestMs, now);
+    return now;
+  };
+
   private watchersOf(channel: Channel): ChannelWatchers {
-    const { budget, now } = this.services;
     const context = {
-      budget,
-      now,
+      budget: this.services.budget,
+      now: this.now,
       log: this.log,
       signal: this.closing.signal,
     };
@@ -132,12 +139,11 @@ export class LiveStock {
   }
 
   private async followClock(signal: AbortSignal): Promise<void> {
-    let before = this.services.now();
     while (!signal.aborted) {
       const now = this.services.now();
       // Watchers keep nothing of the past, so they must read again where the clock is set back.
-      if (now < before) for (const watchers of this.channels.values()) watchers.refreshAll();
-      before = now;
+      if (now < this.latestMs) for (const watchers of this.channels.values()) watchers.refreshAll();
+      this.latestMs = now;
       for (const watchers of this.channels.values()) await watchers.followClock();
       await pause(TICK_MS, signal);
     }
