@@ -1,6 +1,5 @@
 import { RateLimiterMemory } from "rate-limiter-flexible";
 import { ServiceError } from "../base/errors.js";
-import { checkLimit } from "../base/limits.js";
 import { COST } from "./cost.js";
 import { Meter } from "./meter.js";
 import type { Release, Semaphore } from "./semaphore.js";
@@ -14,16 +13,16 @@ export interface AllowanceOptions {
 /** A client that has spent this part of its minute's allowance is slowed down. */
 const HEAVY_SHARE = 1 / 4;
 const UNMETERED = new Meter();
+/** How long a client that holds all of its sockets is asked to wait. */
+const SOCKET_RETRY_SECONDS = 5;
 
+/** LIMIT_EXCEEDED for a client that has used its allowance, which a later request may find free. */
 export class RateLimited extends ServiceError {
   constructor(
-    limit: number,
+    message: string,
     readonly retryAfterSeconds: number,
   ) {
-    super(
-      "LIMIT_EXCEEDED",
-      `The limit for requests a minute without credentials is ${limit}. A large one counts as several.`,
-    );
+    super("LIMIT_EXCEEDED", message);
   }
 }
 
@@ -60,11 +59,11 @@ export class Allowances {
   countSocket(client: string | null): Release {
     if (client === null) return () => {};
     const count = (this.sockets.get(client) ?? 0) + 1;
-    checkLimit(
-      "sockets without credentials from one address",
-      count,
-      this.options.socketsPerClient,
-    );
+    const limit = this.options.socketsPerClient;
+    if (count > limit) {
+      const message = `The limit for sockets without credentials from one address is ${limit}.`;
+      throw new RateLimited(message, SOCKET_RETRY_SECONDS);
+    }
     this.sockets.set(client, count);
     let counted = true;
     return () => {
@@ -81,7 +80,8 @@ export class Allowances {
     if (limit === 0) return;
     const { consumedPoints, msBeforeNext } = await this.spent.penalty(client, lookups);
     if (consumedPoints - own > limit * COST.request) {
-      throw new RateLimited(limit, Math.ceil(msBeforeNext / 1000));
+      const message = `The limit for requests a minute without credentials is ${limit}. A large one counts as several.`;
+      throw new RateLimited(message, Math.ceil(msBeforeNext / 1000));
     }
   }
 }

@@ -140,7 +140,7 @@ test("a socket holds 200 operations, and one that ends makes room", async () => 
 test("a replica holds MAX_SOCKETS sockets", async () => {
   const small = await startService({ ...(await embeddedDatabase()), MAX_SOCKETS: "1" });
   await small.openSocket();
-  await expect(small.openSocket()).rejects.toThrow("413");
+  await expect(small.openSocket()).rejects.toThrow("503");
 });
 
 describe("an anonymous client", () => {

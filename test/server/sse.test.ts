@@ -245,15 +245,17 @@ describe("limits", () => {
     await visitor.openSocket();
     const stream = await watch(visitor);
     const refused = await watch(visitor);
-    expect([stream.status, refused.status]).toEqual([200, 413]);
+    expect([stream.status, refused.status]).toEqual([200, 429]);
     expect(codeOf(await refused.reply.json())).toBe("LIMIT_EXCEEDED");
     expect((await (await visitor.openSocket()).closed).code).toBe(1013);
     await expect.poll(() => shop.metric("freshstock_sockets")).toBe(2);
 
     const keyed = visitor.as("admin");
     const more = [await watch(keyed), await watch(keyed), await watch(keyed)];
-    expect(more.map(({ status }) => status)).toEqual([200, 200, 413]);
-    await expect(keyed.openSocket()).rejects.toThrow("413");
+    expect(more.map(({ status }) => status)).toEqual([200, 200, 503]);
+    expect(more[2].reply.headers.get("retry-after")).toBe("1");
+    expect(codeOf(await more[2].reply.json())).toBe("UNAVAILABLE");
+    await expect(keyed.openSocket()).rejects.toThrow("503");
     stream.close();
     await expect.poll(async () => (await watch(visitor)).status).toBe(200);
   });

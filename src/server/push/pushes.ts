@@ -4,7 +4,6 @@ import type { GraphQLRequest } from "../../api/operations/documents.js";
 import type { ErrorFormatter } from "../../api/operations/format-error.js";
 import { operationKeyOf, SharedResults } from "../../api/operations/shared-results.js";
 import { ServiceError } from "../../base/errors.js";
-import { checkLimit } from "../../base/limits.js";
 import type { Storefront } from "../../channels/storefront.js";
 import { PushStream } from "../../feed/push-stream.js";
 import { hasTime, turn } from "../../overload/scheduler.js";
@@ -47,7 +46,9 @@ export class Pushes {
   }
 
   checkConnectionLimit(): void {
-    checkLimit("sockets on one replica", this.connections + 1, this.maxConnections);
+    if (this.connections < this.maxConnections) return;
+    const message = `This replica has no socket to spare: its limit is ${this.maxConnections}.`;
+    throw new ServiceError("UNAVAILABLE", message);
   }
 
   /** Counts an open connection until it closes. */
