@@ -4,7 +4,7 @@ import { refine } from "../../address.js";
 import { formatQuantity } from "../../format.js";
 import type { Cause } from "../../queries/admin-operations.js";
 import type { Action } from "../../queries/letter-actions.js";
-import { ActionButton } from "./letter.js";
+import { ActionButton } from "./action-button.js";
 
 const SHOWN_AT_FIRST = 6;
 

@@ -6,7 +6,8 @@ import type { DeadLetter } from "../../queries/admin-operations.js";
 import { type Action, actOnLetters, readLetterIds } from "../../queries/letter-actions.js";
 import { usePolled } from "../../queries/polling.js";
 import { Notice } from "../notice.js";
-import { ActionButton, Provenance } from "./letter.js";
+import { ActionButton } from "./action-button.js";
+import { Provenance } from "./letter.js";
 
 const PREVIEW_CHARACTERS = 600;
 

@@ -16,6 +16,7 @@ import { readPage } from "../../queries/paging.js";
 import { usePolled } from "../../queries/polling.js";
 import { Notice } from "../notice.js";
 import { Pager } from "../pager.js";
+import { ActionButton } from "./action-button.js";
 import { Causes } from "./causes.js";
 import { ConfirmCause, ConfirmDiscard } from "./confirm.js";
 import { Letter } from "./letter.js";
@@ -117,14 +118,18 @@ export function DeadLetters({ client, view, onWork, onChange }: Props): JSX.Elem
       )}
       <ul class="letters">
         {page?.items.map((letter) => (
-          <Letter
-            key={letter.id}
-            letter={letter}
-            removal={removals[letter.id]}
-            ready={ready}
-            onReplay={() => act("Replay", letter)}
-            onDiscard={() => setDiscarding(letter)}
-          />
+          <Letter key={letter.id} letter={letter} removal={removals[letter.id]}>
+            <ActionButton
+              name="Replay"
+              enabled={ready && !removals[letter.id] && letter.replayable}
+              onPress={() => act("Replay", letter)}
+            />
+            <ActionButton
+              name="Discard"
+              enabled={ready && !removals[letter.id]}
+              onPress={() => setDiscarding(letter)}
+            />
+          </Letter>
         ))}
       </ul>
       <Pager of="dead letters" cursors={cursors} page={page} pending={held.pending} />

@@ -1,18 +1,17 @@
-import type { JSX } from "preact";
+import type { ComponentChildren, JSX } from "preact";
 import type { DeadLetter } from "../../queries/admin-operations.js";
 import { Age } from "../age.js";
 
 interface Props {
   letter: DeadLetter;
   /** How it went, where it is no longer stored. */
-  removal: string | undefined;
-  ready: boolean;
-  onReplay(): void;
-  onDiscard(): void;
+  removal?: string;
+  /** Its buttons, if any. */
+  children?: ComponentChildren;
 }
 
-export function Letter({ letter, removal, ready, onReplay, onDiscard }: Props): JSX.Element {
-  const enabled = ready && !removal;
+/** An item of a `<ul class="letters">`. */
+export function Letter({ letter, removal, children }: Props): JSX.Element {
   return (
     <li class={removal ? "removed" : undefined}>
       <details>
@@ -27,11 +26,12 @@ export function Letter({ letter, removal, ready, onReplay, onDiscard }: Props): 
         </summary>
         <pre>{letter.body}</pre>
       </details>
-      <div class="actions">
-        <ActionButton name="Replay" enabled={enabled && letter.replayable} onPress={onReplay} />
-        <ActionButton name="Discard" enabled={enabled} onPress={onDiscard} />
-        {removal && <span class="removal">{removal}</span>}
-      </div>
+      {children && (
+        <div class="actions">
+          {children}
+          {removal && <span class="removal">{removal}</span>}
+        </div>
+      )}
     </li>
   );
 }
@@ -41,24 +41,5 @@ export function Provenance({ letter }: { letter: DeadLetter }): JSX.Element {
     <small>
       Letter {letter.id} · {letter.origin} · <Age of={letter.receivedAt} />
     </small>
-  );
-}
-
-interface ActionButtonProps {
-  name: string;
-  enabled: boolean;
-  onPress(): void;
-}
-
-/** A double click presses it once. It is aria-disabled, so that it keeps the keyboard's focus. */
-export function ActionButton({ name, enabled, onPress }: ActionButtonProps): JSX.Element {
-  return (
-    <button
-      type="button"
-      aria-disabled={!enabled}
-      onClick={({ detail: clicks }) => enabled && clicks < 2 && onPress()}
-    >
-      {name}
-    </button>
   );
 }
