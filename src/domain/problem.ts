@@ -20,8 +20,3 @@ export function problemOf(cause: string, detail = ""): Problem {
 export function prefixed(prefix: string, { reason, cause }: Problem): Problem {
   return { reason: `${prefix} ${reason}`, cause: `${prefix} ${cause}` };
 }
-
-/** The API has no outcome for an id that names no letter, so a replay's result has this reason. */
-export function noSuchLetter(id: bigint | string): Problem {
-  return problemOf("there is no dead letter", ` ${id}`);
-}

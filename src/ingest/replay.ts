@@ -1,4 +1,4 @@
-import { noSuchLetter, problemOf } from "../domain/problem.js";
+import { problemOf } from "../domain/problem.js";
 import { decodeJson, type RawEvent } from "../events/raw-event.js";
 import { withoutConfluentPrefix } from "../events/wrappers.js";
 import type { Database } from "../store/connection/database.js";
@@ -29,7 +29,7 @@ export async function replayDeadLetters(
     const letters = await findDeadLetters(database, step);
     const events = step.map((id) => {
       const letter = letters.find((candidate) => candidate.id === id);
-      return letter ? eventOf(letter) : { problem: noSuchLetter(id) };
+      return letter ? eventOf(letter) : { problem: problemOf("there is no dead letter", ` ${id}`) };
     });
     const bytes = letters.reduce((sum, { body }) => sum + body.length, 0);
     const prepared = ingestor.prepare(events);
@@ -46,7 +46,10 @@ export async function replayDeadLetters(
         await updateProblem(database, id, rejection);
       }
     }
-    results.push(...report.results);
+    for (const [index, result] of report.results.entries()) {
+      const found = letters.some(({ id }) => id === step[index]);
+      results.push(found ? result : { ...result, code: "NO_SUCH_LETTER" });
+    }
   }
   return toReport(results);
 }

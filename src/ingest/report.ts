@@ -4,12 +4,15 @@ import { type Decision, type Outcome, reasonFor } from "../domain/outcomes.js";
 import type { Timestamp } from "../domain/timestamp.js";
 import type { Rejection } from "../events/parse-event.js";
 
+export type ResultCode = "NO_SUCH_LETTER";
+
 export interface EventResult {
   eventId: string | null;
   outcome: Outcome;
   availabilityId: string | null;
   storedComputeTs: Timestamp | null;
   reason: string | null;
+  code?: ResultCode;
 }
 
 export type Counts = Record<Lowercase<Outcome>, number>;

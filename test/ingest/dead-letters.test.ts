@@ -8,7 +8,7 @@ import { describeBoth } from "../support/databases.js";
 import { at, jsonLines, nodeEvent, range } from "../support/events.js";
 import { startService } from "../support/service.js";
 
-const REPLAY = `mutation ($ids: [ID!]!) { replayDeadLetters(ids: $ids) { results { outcome reason } } }`;
+const REPLAY = `mutation ($ids: [ID!]!) { replayDeadLetters(ids: $ids) { results { outcome code reason } } }`;
 const DISCARD = "mutation ($ids: [ID!]!) { discardDeadLetters(ids: $ids) }";
 const STATUS = "{ status { deadLetterCount sources { name lastReceivedAt lastAcceptedAt } } }";
 
@@ -26,9 +26,9 @@ describeBoth("dead letters and status", (newDatabase) => {
 
     now = Date.parse(at(1000));
     expect((await service.query(REPLAY, { ids: [...ids, "999"] })).results).toMatchObject([
-      { outcome: "ACCEPTED" },
-      { outcome: "INVALID", reason: expect.stringContaining('"unknown"') },
-      { outcome: "INVALID", reason: "there is no dead letter 999" },
+      { outcome: "ACCEPTED", code: null },
+      { outcome: "INVALID", code: null, reason: expect.stringContaining('"unknown"') },
+      { outcome: "INVALID", code: "NO_SUCH_LETTER", reason: "there is no dead letter 999" },
     ]);
     expect(await service.quantity("A")).toBe(7);
     expect(await service.deadLetters()).toMatchObject([{ id: ids[1], receivedAt: at(0) }]);

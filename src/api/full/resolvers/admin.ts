@@ -82,7 +82,7 @@ export class AdminResolver {
   @Mutation(() => IngestReport, {
     description:
       "Role: admin. Tries each again, and removes those that are no longer INVALID. " +
-      "There is a result for each id: one that names no dead letter is INVALID.",
+      "There is a result for each id: one that names no dead letter is INVALID, with the code NO_SUCH_LETTER.",
   })
   replayDeadLetters(
     @Arg("ids", () => [ID]) ids: string[],

@@ -1,6 +1,7 @@
 import type { Transition } from "../../../domain/change.js";
 import type { Scope } from "../../../domain/key.js";
 import type { Outcome } from "../../../domain/outcomes.js";
+import type { ResultCode } from "../../../ingest/report.js";
 import { defineEnum } from "../../enums.js";
 
 export const ScopeEnum = defineEnum<Scope>("Scope", "Where a figure applies.", {
@@ -25,3 +26,9 @@ export const OutcomeEnum = defineEnum<Outcome>("IngestOutcome", "What became of 
   IGNORED: "A supply or demand event, which says nothing about availability.",
   INVALID: "It cannot be used. `reason` says why.",
 });
+
+export const ResultCodeEnum = defineEnum<ResultCode>(
+  "IngestResultCode",
+  "Why a result is INVALID through no fault of an event.",
+  { NO_SUCH_LETTER: "The id given to replayDeadLetters names no dead letter." },
+);

@@ -1,9 +1,9 @@
 import { Field, ID, Int, ObjectType } from "type-graphql";
 import type { Outcome } from "../../../domain/outcomes.js";
 import type { Timestamp } from "../../../domain/timestamp.js";
-import type { EventResult, Report } from "../../../ingest/report.js";
+import type { EventResult, Report, ResultCode } from "../../../ingest/report.js";
 import { TimestampScalar } from "../../scalars.js";
-import { OutcomeEnum } from "./enums.js";
+import { OutcomeEnum, ResultCodeEnum } from "./enums.js";
 
 @ObjectType({ simpleResolvers: true, description: "What became of one event." })
 export class IngestResult implements EventResult {
@@ -30,6 +30,9 @@ export class IngestResult implements EventResult {
     description: "For every outcome but ACCEPTED: why, naming the field or the computeTs that won.",
   })
   reason!: string | null;
+
+  @Field(() => ResultCodeEnum, { nullable: true, description: "Null where there was an event." })
+  code?: ResultCode;
 }
 
 @ObjectType({

@@ -64,13 +64,14 @@ export interface LetterId {
 }
 
 export const REPLAY = `mutation Replay($ids: [ID!]!) {
-  replayDeadLetters(ids: $ids) { results { outcome reason } }
+  replayDeadLetters(ids: $ids) { results { outcome code reason } }
 }`;
 export interface Replay {
   replayDeadLetters: { results: ReplayResult[] };
 }
 export interface ReplayResult {
   outcome: "ACCEPTED" | "STALE" | "DUPLICATE" | "IGNORED" | "INVALID";
+  code: "NO_SUCH_LETTER" | null;
   reason: string | null;
 }
 

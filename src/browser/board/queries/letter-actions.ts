@@ -1,6 +1,5 @@
 /** Replays and discards dead letters, and says in words what became of them. */
 import type { Client } from "graphql-ws";
-import { noSuchLetter } from "../../../domain/problem.js";
 import { formatCount, formatQuantity } from "../format.js";
 import {
   DISCARD,
@@ -93,8 +92,8 @@ async function apply(client: Client, action: Action, ids: string[]): Promise<Res
     return ids.map((_id, index) => ({ fate: index < removed ? "DISCARDED" : "GONE" }));
   }
   const { replayDeadLetters } = await request<Replay>(client, REPLAY, { ids });
-  return replayDeadLetters.results.map(({ outcome, reason }, index) => ({
-    fate: reason === noSuchLetter(ids[index] as string).reason ? "GONE" : outcome,
+  return replayDeadLetters.results.map(({ outcome, code, reason }) => ({
+    fate: code === "NO_SUCH_LETTER" ? "GONE" : outcome,
     reason,
   }));
 }
