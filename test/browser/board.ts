@@ -53,7 +53,7 @@ export function setHidden(page, hidden) {
 
 /**
  * Stands between a page and its socket. `operations` collects what the page starts. While
- * `intercept` returns an error for one, that is its answer.
+ * `intercept` returns an error for one, that is its answer. One waits for what `hold` returns.
  */
 export function socketSpy() {
   const spy = {
@@ -61,6 +61,7 @@ export function socketSpy() {
     sockets: new Set(),
     silent: false,
     intercept: (_operation) => undefined,
+    hold: (_operation) => undefined,
     /** Ends the latest operation of this name, as the service would. */
     fail(name, code) {
       const { id, socket } = spy.operations.findLast((operation) => operation.name === name);
@@ -76,12 +77,14 @@ export function socketSpy() {
           server.close();
         });
         server.onMessage((message) => spy.silent || socket.send(message));
-        socket.onMessage((text) => {
+        socket.onMessage(async (text) => {
           const message = JSON.parse(text);
           const { id, type, payload } = message;
           if (type !== "subscribe") return server.send(text);
           const operation = { id, socket, name: /\w+ (\w+)/.exec(payload.query)[1], ...payload };
           spy.operations.push(operation);
+          const held = spy.hold(operation);
+          if (held) await held;
           const error = spy.intercept(operation);
           if (error) socket.send(JSON.stringify({ id, type: "error", payload: [error] }));
           else server.send(JSON.stringify(message));

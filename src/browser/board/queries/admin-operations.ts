@@ -4,12 +4,14 @@ import { PAGE_INFO } from "./operations.js";
 export const STATUS = `query Status {
   status {
     deadLetterCount
+    configError
     sources { name lastReceivedAt lastAcceptedAt lastRefusedAt lastRefusal lastError }
-    webhooks { name lastDeliveredAt behindSeconds lastError }
+    webhooks { name lastDeliveredAt lastAttemptAt nextRetryAt behindSeconds lastError }
   }
 }`;
 export interface Status {
   deadLetterCount: number;
+  configError: string | null;
   sources: Source[];
   webhooks: Webhook[];
 }
@@ -24,13 +26,15 @@ export interface Source {
 export interface Webhook {
   name: string;
   lastDeliveredAt: string | null;
+  lastAttemptAt: string | null;
+  nextRetryAt: string | null;
   behindSeconds: number;
   lastError: string | null;
 }
 
-export const LETTER_SUMMARY = `query LetterSummary {
+export const LETTER_SUMMARY = `query LetterSummary($cause: String) {
   status { deadLetterCount deadLetterCauses { cause count } }
-  deadLetters(newestFirst: true, first: 1) { items { id } }
+  deadLetters(cause: $cause, newestFirst: true, first: 1) { items { id } }
 }`;
 export interface LetterSummary {
   status: { deadLetterCount: number; deadLetterCauses: Cause[] };

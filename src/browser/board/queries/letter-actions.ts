@@ -21,7 +21,7 @@ export interface Outcome {
   removal?: string;
 }
 
-type Fate = ReplayResult["outcome"] | "DISCARDED" | "GONE" | "CUT";
+type Fate = ReplayResult["outcome"] | "DISCARDED" | "GONE" | "CUT" | "UNCONFIRMED" | "LEFT";
 
 const FATES: Record<Fate, string> = {
   ACCEPTED: "accepted and removed",
@@ -32,8 +32,10 @@ const FATES: Record<Fate, string> = {
   CUT: "kept as too long to have been stored whole",
   DISCARDED: "discarded",
   GONE: "already gone",
+  UNCONFIRMED: "sent but not confirmed",
+  LEFT: "left alone",
 };
-/** Well below the API's 1,000, so that progress shows. */
+/** Well below the API's 1,000, so that progress shows and a stop is prompt. */
 const IDS_A_CALL = 200;
 
 export async function actOnLetter(client: Client, action: Action, id: string): Promise<Outcome> {
@@ -53,31 +55,39 @@ export async function readLetterIds(
   return (await readPage<LetterId>(client, LETTER_IDS, { cause, first: Infinity }, signal)).items;
 }
 
-/** Never rejects: after a failure, it says how far it came. */
+/** Never rejects: after a stop or a failure, it says how far it came. */
 export async function actOnLetters(
   client: Client,
   action: Action,
   letters: LetterId[],
+  signal: AbortSignal,
   onProgress: (done: number) => void,
 ): Promise<string> {
-  const ids = letters
+  const waiting = letters
     .filter(({ replayable }) => replayable || action === "Discard")
     .map(({ id }) => id)
     .reverse();
   const counts = new Map<Fate, number>();
-  if (ids.length < letters.length) counts.set("CUT", letters.length - ids.length);
-  let failure = "";
-  try {
-    for (let start = 0; start < ids.length; start += IDS_A_CALL) {
-      const results = await apply(client, action, ids.slice(start, start + IDS_A_CALL));
-      for (const { fate } of results) counts.set(fate, (counts.get(fate) ?? 0) + 1);
-      onProgress(start + results.length);
+  const count = (fate: Fate, more: number): void => {
+    if (more > 0) counts.set(fate, (counts.get(fate) ?? 0) + more);
+  };
+  count("CUT", letters.length - waiting.length);
+  let failure: Failure | undefined;
+  while (waiting.length > 0 && !signal.aborted && !failure) {
+    onProgress(letters.length - waiting.length);
+    const ids = waiting.splice(0, IDS_A_CALL);
+    try {
+      for (const { fate } of await apply(client, action, ids)) count(fate, 1);
+    } catch (error) {
+      failure = error as Failure;
+      count("UNCONFIRMED", ids.length);
     }
-  } catch (error) {
-    failure = ` Then it stopped: ${(error as Failure).message}`;
   }
+  count("LEFT", waiting.length);
   const parts = [...counts].map(([fate, count]) => `${formatQuantity(count)} ${FATES[fate]}`);
-  return `Of ${formatCount(letters.length, "letter")}: ${parts.join(", ") || "none done"}.${failure}`;
+  const summary = `Of ${formatCount(letters.length, "letter")}: ${parts.join(", ")}.`;
+  if (failure) return `Stopped. ${failure.message} ${summary}`;
+  return waiting.length > 0 ? `Stopped. ${summary}` : summary;
 }
 
 interface Result {

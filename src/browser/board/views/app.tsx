@@ -1,10 +1,12 @@
 import type { Client } from "graphql-ws";
 import type { JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
+import { forgetKeys, readBoardKey, storeBoardKey } from "../../tab-storage.js";
 import { useView } from "../address.js";
 import { STATUS, type Status } from "../queries/admin-operations.js";
 import { isDenied, request, useConnection } from "../queries/connection.js";
 import { useDatabaseState } from "../queries/health.js";
+import { useLetterWork } from "../queries/letter-work.js";
 import { useChanges } from "../queries/live-stock.js";
 import { readProducts } from "../queries/paging.js";
 import { usePolled } from "../queries/polling.js";
@@ -12,13 +14,12 @@ import { Detail } from "./detail/detail.js";
 import { type BoardState, Header, Tabs } from "./header.js";
 import { KeyPrompt } from "./key-prompt.js";
 import { Notice } from "./notice.js";
-import { DeadLetters } from "./operations/dead-letters.js";
-import { Sources, Webhooks } from "./operations/sources.js";
+import { Operations } from "./operations/operations.js";
+import { WorkBar } from "./operations/work-bar.js";
 import { Products } from "./stock/products.js";
 import { Store } from "./stock/store.js";
 import { Welcome } from "./welcome.js";
 
-const KEY_ITEM = "freshstock-key";
 const WARNINGS: Partial<Record<BoardState, string>> = {
   offline: "The service does not answer, so these figures may be out of date. Trying again…",
   down: "The service cannot reach its database, so these figures may be out of date. Trying again…",
@@ -27,9 +28,10 @@ const NOT_ADMIN = "This key is not an admin's, so sources, webhooks and dead let
 
 /** Starts afresh for each key, so that nothing read with one is shown under another. */
 export function App(): JSX.Element {
-  const [visit, setVisit] = useState({ attempt: 0, key: sessionStorage.getItem(KEY_ITEM) ?? "" });
+  const [visit, setVisit] = useState({ attempt: 0, key: readBoardKey() });
   const onKey = (key: string): void => {
-    sessionStorage.setItem(KEY_ITEM, key);
+    if (key) storeBoardKey(key);
+    else forgetKeys();
     setVisit({ attempt: key ? visit.attempt + 1 : 0, key });
   };
   const { attempt, key } = visit;
@@ -45,9 +47,9 @@ interface Props {
 
 function Page({ apiKey, attempt, onKey }: Props): JSX.Element {
   const view = useView();
+  const work = useLetterWork();
   // A replay or discard of many letters goes on in a hidden tab.
-  const [working, setWorking] = useState(false);
-  const connection = useConnection(apiKey, useVisible() || working);
+  const connection = useConnection(apiKey, useVisible() || work.run !== undefined);
   const database = useDatabaseState(connection.client !== undefined);
   // Without a client everything rests, and with one it is all read afresh.
   const client = database === "up" ? connection.client : undefined;
@@ -58,7 +60,7 @@ function Page({ apiKey, attempt, onKey }: Props): JSX.Element {
   useEffect(() => setHasStock(Boolean(anyProduct.data) && !isEmpty), [anyProduct.data]);
   useChanges(isEmpty ? client : undefined, {}, anyProduct.refresh);
   const admin = usePolled(client, readStatus, {});
-  useEffect(admin.refresh, [view.tab]);
+  useEffect(admin.refresh, [view.tab, work.runsEnded]);
   const [offeringKey, setOfferingKey] = useState(false);
   const [warnedOfRole, setWarnedOfRole] = useState(attempt === 0);
 
@@ -83,18 +85,7 @@ function Page({ apiKey, attempt, onKey }: Props): JSX.Element {
     if (offeringKey || (inOperations && notAdmin)) {
       return <KeyPrompt reason={apiKey ? NOT_ADMIN : undefined} attempt={attempt} onKey={onKey} />;
     }
-    if (inOperations) {
-      return (
-        <div class="admin">
-          <DeadLetters client={client} view={view} onWork={setWorking} onChange={admin.refresh} />
-          <div>
-            <Notice>{admin.failure?.message}</Notice>
-            {status && <Sources sources={status.sources} />}
-            {status && <Webhooks webhooks={status.webhooks} />}
-          </div>
-        </div>
-      );
-    }
+    if (inOperations) return <Operations client={client} view={view} admin={admin} work={work} />;
     if (!anyProduct.data) return <Notice>{anyProduct.failure?.message}</Notice>;
     if (isEmpty && !view.cell) return <Welcome needsKey={apiKey !== "" || notAdmin} />;
     const List = view.tab === "store" ? Store : Products;
@@ -121,6 +112,7 @@ function Page({ apiKey, attempt, onKey }: Props): JSX.Element {
         )}
       </Header>
       <main class={state}>
+        <WorkBar work={work} />
         <Notice>{WARNINGS[state]}</Notice>
         {notAdmin && anyProduct.data && !warnedOfRole && !inOperations && (
           <Notice>

@@ -62,7 +62,8 @@ export function Tabs({ view, status }: { view: View; status: Status | undefined 
 }
 
 function Trouble({ status }: { status: Status }): JSX.Element | null {
-  const failing = [...status.sources, ...status.webhooks].filter(({ lastError }) => lastError);
+  const errors = [...status.sources, ...status.webhooks].map(({ lastError }) => lastError);
+  const failing = [status.configError, ...errors].filter(Boolean);
   if (failing.length > 0) return <span class="tag out">{failing.length} failing</span>;
   if (status.deadLetterCount === 0) return null;
   return (

@@ -1,5 +1,6 @@
 import type { JSX } from "preact";
 import { useEffect, useRef } from "preact/hooks";
+import { bearerSecretOf } from "../../bearer.js";
 import { Notice } from "./notice.js";
 
 interface Props {
@@ -15,7 +16,8 @@ export function KeyPrompt({ reason, attempt, onKey }: Props): JSX.Element {
   useEffect(() => input.current?.focus(), []);
   const submit = (event: Event): void => {
     event.preventDefault();
-    onKey(input.current?.value.trim() ?? "");
+    const text = input.current?.value ?? "";
+    onKey(bearerSecretOf(text) ?? text.trim());
   };
   return (
     <form class="card intro" onSubmit={submit}>

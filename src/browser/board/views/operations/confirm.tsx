@@ -1,9 +1,9 @@
 import type { Client } from "graphql-ws";
 import type { ComponentChildren, JSX } from "preact";
-import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useRef } from "preact/hooks";
 import { formatCount } from "../../format.js";
-import type { DeadLetter } from "../../queries/admin-operations.js";
-import { type Action, actOnLetters, readLetterIds } from "../../queries/letter-actions.js";
+import type { DeadLetter, LetterId } from "../../queries/admin-operations.js";
+import { type Action, readLetterIds } from "../../queries/letter-actions.js";
 import { usePolled } from "../../queries/polling.js";
 import { Notice } from "../notice.js";
 import { ActionButton } from "./action-button.js";
@@ -12,20 +12,16 @@ import { Provenance } from "./letter.js";
 const PREVIEW_CHARACTERS = 600;
 
 interface DiscardProps {
+  client: Client | undefined;
   letter: DeadLetter;
   onConfirm(): void;
   onClose(): void;
 }
 
-export function ConfirmDiscard({ letter, onConfirm, onClose }: DiscardProps): JSX.Element {
+export function ConfirmDiscard({ letter, ...dialog }: DiscardProps): JSX.Element {
   const { id, reason, body } = letter;
   return (
-    <Dialog
-      title={`Discard letter ${id}?`}
-      action="Discard"
-      onConfirm={onConfirm}
-      onClose={onClose}
-    >
+    <Dialog title={`Discard letter ${id}?`} action="Discard" {...dialog}>
       <p>
         {reason}
         <Provenance letter={letter} />
@@ -40,29 +36,18 @@ interface CauseProps {
   client: Client | undefined;
   action: Action;
   cause: string;
-  onWork(working: boolean): void;
-  onDone(message: string): void;
+  onConfirm(client: Client, action: Action, letters: LetterId[]): void;
   onClose(): void;
 }
 
-export function ConfirmCause(props: CauseProps): JSX.Element {
-  const { client, action, cause, onWork, onDone, onClose } = props;
+export function ConfirmCause({ cause, onConfirm, ...dialog }: CauseProps): JSX.Element {
+  const { client, action } = dialog;
   const { data: letters, failure } = usePolled(client, readLetterIds, { cause }, { once: true });
-  const [done, setDone] = useState<number>();
-
-  const run = async (client: Client): Promise<void> => {
-    setDone(0);
-    onWork(true);
-    const message = await actOnLetters(client, action, letters ?? [], setDone);
-    onWork(false);
-    onDone(message);
-  };
   return (
     <Dialog
       title={letters ? `${action} ${formatCount(letters.length, "letter")}?` : "Counting letters…"}
-      action={action}
-      onConfirm={client && letters?.length ? () => run(client) : undefined}
-      onClose={onClose}
+      onConfirm={letters?.length ? (client) => onConfirm(client, action, letters) : undefined}
+      {...dialog}
     >
       <pre>{cause}</pre>
       <Notice>{failure?.message}</Notice>
@@ -72,43 +57,42 @@ export function ConfirmCause(props: CauseProps): JSX.Element {
           : "Those that are still invalid are kept."}{" "}
         Letters that arrive from now on are left alone.
       </p>
-      {done !== undefined && <progress value={done} max={letters?.length} aria-label="Progress" />}
     </Dialog>
   );
 }
 
 interface DialogProps {
+  client: Client | undefined;
   title: string;
   action: Action;
-  /** Undefined while there is nothing to confirm. The dialog stays until its promise settles. */
-  onConfirm: (() => unknown) | undefined;
+  /** Undefined while there is nothing to confirm. */
+  onConfirm: ((client: Client) => void) | undefined;
   onClose(): void;
   children: ComponentChildren;
 }
 
-function Dialog({ title, action, onConfirm, onClose, children }: DialogProps): JSX.Element {
+/** It only asks. A browser lets Escape close any dialog, so no work may be shown in one. */
+function Dialog({ client, title, action, onConfirm, onClose, children }: DialogProps): JSX.Element {
   const dialog = useRef<HTMLDialogElement>(null);
-  const [working, setWorking] = useState(false);
   useLayoutEffect(() => dialog.current?.showModal(), []);
   const close = (): void => dialog.current?.close();
-  const confirm = async (): Promise<void> => {
-    setWorking(true);
-    await onConfirm?.();
+  const confirm = (): void => {
     close();
+    if (client) onConfirm?.(client);
   };
   return (
     <dialog
       ref={dialog}
       class={action === "Discard" ? "card destructive" : "card"}
       aria-label={title}
-      onCancel={(event) => working && event.preventDefault()}
       onClose={onClose}
     >
       <h2>{title}</h2>
       {children}
+      <Notice>{!client && "You can confirm this once the board is live again."}</Notice>
       <div class="actions">
-        <ActionButton name="Cancel" enabled={!working} onPress={close} />
-        <ActionButton name={action} enabled={!working && Boolean(onConfirm)} onPress={confirm} />
+        <ActionButton name="Cancel" enabled onPress={close} />
+        <ActionButton name={action} enabled={Boolean(client && onConfirm)} onPress={confirm} />
       </div>
     </dialog>
   );

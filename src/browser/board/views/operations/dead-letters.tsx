@@ -11,6 +11,7 @@ import {
 } from "../../queries/admin-operations.js";
 import { type Failure, request } from "../../queries/connection.js";
 import { type Action, actOnLetter, type Outcome } from "../../queries/letter-actions.js";
+import type { LetterWork } from "../../queries/letter-work.js";
 import type { Page } from "../../queries/operations.js";
 import { readPage } from "../../queries/paging.js";
 import { usePolled } from "../../queries/polling.js";
@@ -22,62 +23,55 @@ import { ConfirmCause, ConfirmDiscard } from "./confirm.js";
 import { Letter } from "./letter.js";
 
 const LETTERS_A_PAGE = 10;
-const MESSAGE_MS = 12_000;
 /** Long enough that a second click cannot land on the next page's letter. */
 const REFILL_MS = 1_500;
 
 interface Props {
   client: Client | undefined;
   view: View;
-  onWork(working: boolean): void;
+  work: LetterWork;
   onChange(): void;
 }
 
 /** Nothing here moves under the pointer: the list is read once, and removed letters keep their row. */
-export function DeadLetters({ client, view, onWork, onChange }: Props): JSX.Element {
+export function DeadLetters({ client, view, work, onChange }: Props): JSX.Element {
   const { cause, cursors } = view;
   const [reading, setReading] = useState(0);
-  const listing = { cause, after: cursors.at(-1), reading };
+  const listing = { cause, after: cursors.at(-1), reading: reading + work.runsEnded };
   const held = usePolled(client, readListing, listing, { once: true });
   const live = usePolled(client, readSummary, listing);
-  const page = held.data?.page;
+  // The last list would pass for the one that was asked for, and cannot be read.
+  const isUnread = held.pending && (!client || held.failure !== undefined);
+  const page = isUnread ? undefined : held.data?.page;
   const summary = live.pending ? held.data?.summary : live.data;
 
   const [removals, setRemovals] = useState<Record<string, string>>({});
-  const [busyId, setBusyId] = useState<string>();
+  const [busy, setBusy] = useState(false);
   const [discarding, setDiscarding] = useState<DeadLetter>();
   const [bulk, setBulk] = useState<{ action: Action; cause: string }>();
-  const [outcome, setOutcome] = useState<Outcome>();
   const card = useRef<HTMLElement>(null);
 
   const readAgain = (): void => setReading((reading) => reading + 1);
-  const report = (outcome: Outcome): void => {
-    setOutcome(outcome);
+  const act = async (action: Action, { id }: DeadLetter): Promise<void> => {
+    if (!client) return work.setReport({ message: "Nothing was done: the board is not live." });
+    setBusy(true);
+    work.setReport({ message: `${action}ing letter ${id}…` });
+    const { message, removal } = await actOnLetter(client, action, id).catch(
+      ({ message }: Failure): Outcome => ({ message: `Letter ${id}: ${message}` }),
+    );
+    if (removal) setRemovals((removals) => ({ ...removals, [id]: removal }));
+    setBusy(false);
+    work.setReport({ message });
     live.refresh();
     onChange();
   };
-  const act = async (action: Action, { id }: DeadLetter): Promise<void> => {
-    if (!client) return;
-    setBusyId(id);
-    const outcome = await actOnLetter(client, action, id).catch(
-      ({ message }: Failure): Outcome => ({ message: `Letter ${id}: ${message}` }),
-    );
-    const { removal } = outcome;
-    if (removal) setRemovals((removals) => ({ ...removals, [id]: removal }));
-    setBusyId(undefined);
-    report(outcome);
-  };
   const showNewest = (): void => {
-    navigate({ cursors: [], cause: "" }, true);
+    navigate({ cursors: [] }, true);
     readAgain();
     // The pressed button is about to go, and the keyboard's place with it.
     card.current?.focus({ preventScroll: true });
   };
 
-  useEffect(() => {
-    const timer = setTimeout(() => setOutcome(undefined), MESSAGE_MS);
-    return () => clearTimeout(timer);
-  }, [outcome]);
   const isSpent = Boolean(page?.items.length && page.items.every(({ id }) => removals[id]));
   useEffect(() => {
     const timer = isSpent ? setTimeout(readAgain, REFILL_MS) : undefined;
@@ -85,7 +79,7 @@ export function DeadLetters({ client, view, onWork, onChange }: Props): JSX.Elem
   }, [isSpent]);
 
   const hasNew = !held.pending && newestId(summary) > newestId(held.data?.summary);
-  const ready = client !== undefined && busyId === undefined && !held.pending;
+  const ready = !busy && !work.run && (isUnread || !held.pending);
   return (
     <section ref={card} class="card dead-letters" aria-label="Dead letters" tabIndex={-1}>
       <header>
@@ -111,6 +105,7 @@ export function DeadLetters({ client, view, onWork, onChange }: Props): JSX.Elem
         ready={ready}
         onAct={(action, cause) => setBulk({ action, cause })}
       />
+      {isUnread && !client && <p class="quiet">The letters are listed once the board is live.</p>}
       {page?.items.length === 0 ? (
         <p class="blank">{cause ? "No letter has this cause." : "There are no dead letters."}</p>
       ) : (
@@ -133,11 +128,9 @@ export function DeadLetters({ client, view, onWork, onChange }: Props): JSX.Elem
         ))}
       </ul>
       <Pager of="dead letters" cursors={cursors} page={page} pending={held.pending} />
-      <p class="outcome" aria-live="polite">
-        {outcome?.message}
-      </p>
       {discarding && (
         <ConfirmDiscard
+          client={client}
           letter={discarding}
           onConfirm={() => act("Discard", discarding)}
           onClose={() => setDiscarding(undefined)}
@@ -147,11 +140,7 @@ export function DeadLetters({ client, view, onWork, onChange }: Props): JSX.Elem
         <ConfirmCause
           client={client}
           {...bulk}
-          onWork={onWork}
-          onDone={(message) => {
-            report({ message });
-            showNewest();
-          }}
+          onConfirm={work.start}
           onClose={() => setBulk(undefined)}
         />
       )}
@@ -159,8 +148,8 @@ export function DeadLetters({ client, view, onWork, onChange }: Props): JSX.Elem
   );
 }
 
-function readSummary(client: Client): Promise<LetterSummary> {
-  return request(client, LETTER_SUMMARY, {});
+function readSummary(client: Client, { cause }: { cause: string }): Promise<LetterSummary> {
+  return request(client, LETTER_SUMMARY, { cause: cause || undefined });
 }
 
 async function readListing(
@@ -169,7 +158,7 @@ async function readListing(
   signal: AbortSignal,
 ): Promise<{ summary: LetterSummary; page: Page<DeadLetter> }> {
   // In this order, a letter that arrives between the two is offered as new rather than missed.
-  const summary = await readSummary(client);
+  const summary = await readSummary(client, { cause });
   const variables = { cause: cause || undefined, first: LETTERS_A_PAGE, after };
   return { summary, page: await readPage(client, DEAD_LETTERS, variables, signal) };
 }

@@ -1,7 +1,7 @@
 import type { ComponentChildren, JSX } from "preact";
 import { formatDuration } from "../../format.js";
 import type { Source, Webhook } from "../../queries/admin-operations.js";
-import { Age } from "../age.js";
+import { Age, useNow } from "../age.js";
 
 const MEANINGS = new Map([
   ["mutation", "Events sent through GraphQL"],
@@ -9,6 +9,20 @@ const MEANINGS = new Map([
   ["webhook", "Events posted to /events"],
   ["inbox", "Files put in the inbox folder"],
 ]);
+
+export function ConfigFailure({ error }: { error: string }): JSX.Element {
+  return (
+    <section class="card" aria-label="Config file">
+      <h2>Config file</h2>
+      <div class="error">
+        <p>
+          <b>Not loaded:</b> {error}
+        </p>
+      </div>
+      <p class="quiet">The last good config stays in use until the file is corrected.</p>
+    </section>
+  );
+}
 
 export function Sources({ sources }: { sources: Source[] }): JSX.Element {
   return (
@@ -54,8 +68,19 @@ export function Webhooks({ webhooks }: { webhooks: Webhook[] }): JSX.Element {
         <p class="quiet">None are configured.</p>
       ) : (
         <StatusTable headings={["Last delivery", "Behind by"]}>
-          {webhooks.map(({ name, lastDeliveredAt, behindSeconds, lastError }) => (
-            <StatusRow key={name} name={name} lastError={lastError}>
+          {webhooks.map(({ name, lastDeliveredAt, behindSeconds, lastError, ...attempts }) => (
+            <StatusRow
+              key={name}
+              name={name}
+              lastError={
+                lastError && (
+                  <>
+                    {lastError}
+                    <Attempts {...attempts} />
+                  </>
+                )
+              }
+            >
               <td>
                 <Age of={lastDeliveredAt} />
               </td>
@@ -68,6 +93,26 @@ export function Webhooks({ webhooks }: { webhooks: Webhook[] }): JSX.Element {
       )}
     </section>
   );
+}
+
+function Attempts(props: Pick<Webhook, "lastAttemptAt" | "nextRetryAt">): JSX.Element | null {
+  const { lastAttemptAt, nextRetryAt } = props;
+  const now = useNow();
+  if (lastAttemptAt === null) return null;
+  return (
+    <small class="attempts">
+      Last tried <Age of={lastAttemptAt} />.{" "}
+      {nextRetryAt && (
+        <time dateTime={nextRetryAt} title={nextRetryAt}>
+          {describeRetry(Date.parse(nextRetryAt) - now)}
+        </time>
+      )}
+    </small>
+  );
+}
+
+function describeRetry(waitMs: number): string {
+  return waitMs < 1000 ? "The next retry is due." : `Next retry in ${formatDuration(waitMs)}.`;
 }
 
 function StatusTable(props: { headings: string[]; children: ComponentChildren }): JSX.Element {
@@ -88,7 +133,7 @@ function StatusTable(props: { headings: string[]; children: ComponentChildren })
 interface RowProps {
   name: string;
   note?: ComponentChildren;
-  lastError: string | null;
+  lastError: ComponentChildren;
   children: ComponentChildren;
 }
 
