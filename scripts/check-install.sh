@@ -14,32 +14,70 @@ if [[ $(node --version) != "v$oldest".* ]]; then
   exit 1
 fi
 
-# try_out BIN PACKAGE_FOLDER
-try_out() {
+# start COMMAND...: runs it in a new folder, and sets `url` once it has printed its address.
+start() {
   cd "$(mktemp -d -p "$scratch")"
-  env -i PATH="$PATH" PORT=0 "$1" serve >log 2>&1 &
+  : >log
+  env -i PATH="$PATH" PORT=0 TMPDIR="$PWD" "$@" >log 2>&1 &
   service=$!
   for _ in $(seq 240); do
-    url=$(grep -o 'http://[0-9.:]*' log) && break
+    url=$(grep -o -m 1 'http://[0-9.:]*' log) && return
     sleep 0.5
   done
-  [ -n "$url" ] || { cat log; exit 1; }
+  cat log
+  exit 1
+}
 
-  "$1" import "$2/examples/late-event.ndjson" --url "$url" | grep '2 accepted, 1 stale'
-  curl -fsS "$url/graphql" -H 'content-type: application/json' \
-    -d '{"query": "{ nodeAvailability { items { sellableQuantity } } }"}' | grep '"sellableQuantity":9'
-  curl -fsS "$url/graphql" -H 'accept: text/html' -o graphiql.html
-  grep -q 'subscription Watch' graphiql.html
-  curl -fsS "$url/graphiql/vendor.js" -o vendor.js
-  curl -fsSG "$url/storefront/default" \
-    --data-urlencode 'query={ productStock(productIds: ["MUG-BLUE"]) { quantity } }' | grep '"quantity":9'
-  curl -fsS "$url/storefront/client.js" -o client.js
-  grep -q freshstock-badge client.js
-  curl -fsS "$url/" -o board.html
-  grep -q '<title>Freshstock' board.html
+stop() {
   kill "$service"
   wait "$service"
   service=
+}
+
+# serves PATH TEXT [CURL_OPTION...]: the service's reply must hold the text.
+serves() {
+  curl -fsS --max-time 60 "$url$1" "${@:3}" -o reply
+  grep -qF "$2" reply || { echo "$1 lacks $2" >&2; exit 1; }
+}
+
+# Watches a product through freshstock/client, sells most of it, and waits for the push.
+WATCH='
+  import { createStockClient } from "freshstock/client";
+  const url = process.argv[1];
+  const data = { productId: "MUG-BLUE", shipNode: "LEEDS", deliveryMethod: "SHP",
+    computeTs: new Date(), currentAvailability: { availableQuantity: 2 } };
+  const body = JSON.stringify({ type: "productAvailability.v2", data });
+  createStockClient(`${url}/storefront/default`).watchProduct("MUG-BLUE", (answer, error) => {
+    console.log("The client got", answer?.quantity ?? error.message);
+    if (answer?.quantity === 9) fetch(`${url}/events`, { method: "POST", body });
+    if (answer?.quantity === 2) process.exit(0);
+  });
+  setTimeout(() => process.exit(1), 60_000);
+'
+
+# try_out BIN FOLDER_OF_NODE_MODULES
+try_out() {
+  start "$1" serve
+  "$1" import "$2/node_modules/freshstock/examples/late-event.ndjson" --url "$url" |
+    grep '2 accepted, 1 stale'
+  serves /storefront/default '"quantity":9' -G \
+    --data-urlencode 'query={ productStock(productIds: ["MUG-BLUE"]) { quantity } }'
+  serves /graphql '"sellableQuantity":9' --json '{"query": "{ nodeAvailability { items { sellableQuantity } } }"}'
+  serves /storefront/client.js freshstock-badge
+  (cd "$2" && node --input-type=module -e "$WATCH" "$url")
+  serves /graphql 'subscription Watch' -H 'accept: text/html'
+  serves /graphiql/vendor.js GraphiQL
+  serves / '<title>Freshstock'
+  stop
+
+  start "$1" demo
+  serves /shop/ '<freshstock-badge'
+  serves /shop/stock.js createStockClient
+  serves /shop/images/mug.svg '<svg'
+  serves /storefront/uk-web '"name":"Leeds"' -G \
+    --data-urlencode 'query={ pickupStores(lines: [{ productId: "MUG-BLUE" }], near: { latitude: 53.8, longitude: -1.5 }) { name } }'
+  stop
+  echo "The service, the client and the demo's shop work"
 }
 
 echo "From npm pack"
@@ -48,9 +86,9 @@ mkdir "$scratch/project"
 cd "$scratch/project"
 npm init -y >/dev/null
 npm install --no-audit --no-fund --loglevel=error "$scratch/$tarball"
-try_out "$scratch/project/node_modules/.bin/freshstock" "$scratch/project/node_modules/freshstock"
+try_out "$scratch/project/node_modules/.bin/freshstock" "$scratch/project"
 
 echo "From a git URL, globally"
 npm install --global --install-links --prefix "$scratch/global" --no-audit --no-fund --loglevel=error \
   "git+file://$checkout#$(git -C "$checkout" rev-parse HEAD)"
-try_out "$scratch/global/bin/freshstock" "$scratch/global/lib/node_modules/freshstock"
+try_out "$scratch/global/bin/freshstock" "$scratch/global/lib"
