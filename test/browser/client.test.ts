@@ -1,21 +1,18 @@
 import { execFileSync } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { mkdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join, resolve } from "node:path";
 import { gzipSync } from "node:zlib";
 import { build } from "esbuild";
 import { beforeAll, beforeEach, describe, expect, test } from "vitest";
 import { span, startShop, windows } from "../channels/shop.js";
+import { blockWith } from "../docs/manual.js";
 import { describeBrowser, expectTexts, launchBrowser } from "../support/browser.js";
 import { defer, scratchFolder } from "../support/cleanup.js";
 import { newProduct, nodeEvent, range } from "../support/events.js";
 import { startNginx } from "../support/nginx.js";
 import { startProxy } from "../support/proxy.js";
-
-const MANUAL = readFileSync("docs/client.md", "utf8");
-const blockWith = (text) =>
-  [...MANUAL.matchAll(/```\w+\n(.*?)```/gs)].find(([, code]) => code.includes(text))[1];
 
 let shop;
 let id;
@@ -100,7 +97,9 @@ describeBrowser("the browser client", () => {
     Promise.all(["sockets", "subscribers"].map((name) => shop.metric(`freshstock_${name}`)));
 
   test("the manual's two lines show each level, a date, and that an answer is stale", async () => {
-    const page = await open(blockWith("<freshstock-badge").replace("MUG-BLUE", id));
+    const page = await open(
+      blockWith("docs/client.md", "<freshstock-badge").replace("MUG-BLUE", id),
+    );
     await expectBadge(page).toEqual(["Stock unknown", "UNKNOWN", false]);
     const due = windows(span(0, 400 * 86_400_000, 0), {
       fromTs: "2100-03-01T12:00:00Z",
@@ -118,6 +117,19 @@ describeBrowser("the browser client", () => {
     }
     shop.clock.second = 9_000;
     await expectBadge(page).toEqual(["In stock (may be out of date)", "IN_STOCK", true]);
+  });
+
+  test("the manual's style colours a badge, and its listener gets the answer", async () => {
+    await shop.ingest(nodeEvent(id, 1, 9));
+    const imports = { "freshstock/client": "https://stock.example/storefront/client.js" };
+    const page = await open(`<script type="importmap">${JSON.stringify({ imports })}</script>
+      <style>${blockWith("docs/client.md", "color: green")}</style> ${badge(id)}
+      <script>window.seen = []; console.log = (text) => seen.push(text);</script>
+      <script type="module">${blockWith("docs/client.md", "stock.watchProduct").replace("MUG-BLUE", id)}</script>`);
+    await expectSeen(page).toEqual(["IN_STOCK"]);
+    await expect
+      .poll(() => page.$eval("freshstock-badge", (b) => getComputedStyle(b).color))
+      .toBe("rgb(0, 128, 0)");
   });
 
   test("a badge takes a shop's words as text, a store, and a new product", async () => {
@@ -295,7 +307,7 @@ describeBrowser("the browser client", () => {
       for (const name of ["react", "react-dom"]) {
         symlinkSync(resolve("node_modules", name), join(project, "node_modules", name));
       }
-      writeFileSync(join(project, "hook.mjs"), blockWith("function useStock"));
+      writeFileSync(join(project, "hook.mjs"), blockWith("docs/client.md", "function useStock"));
     });
 
     test("the React hook follows its product in a bundle", async () => {

@@ -1,10 +1,10 @@
 import { once } from "node:events";
-import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { buffer } from "node:stream/consumers";
 import { setTimeout } from "node:timers/promises";
 import { parse } from "csv-parse/sync";
 import { beforeAll, expect, test } from "vitest";
+import { blockWith } from "../docs/manual.js";
 import { defer } from "../support/cleanup.js";
 import { describeBoth, embeddedDatabase } from "../support/databases.js";
 import { at, FULL_EVENT, networkEvent, nodeEvent, range } from "../support/events.js";
@@ -139,7 +139,7 @@ test("CSV has a row for each record, in which ids stay text and numbers stay num
 
   const { stdout: header } = await run("--format", "csv", "--product", "NONE");
   expect(linesOf(header)).toEqual([linesOf(stdout)[0]]);
-  expect(readFileSync("docs/export.md", "utf8")).toContain(header);
+  expect(header).toBe(blockWith("docs/export.md", "scope,productId"));
 });
 
 test.each([

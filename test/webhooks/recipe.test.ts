@@ -1,19 +1,14 @@
 import { once } from "node:events";
-import { readFileSync, symlinkSync, writeFileSync } from "node:fs";
-import { join, resolve } from "node:path";
 import { beforeAll, expect, test, vi } from "vitest";
 import { parse } from "yaml";
 import { anyDatabase, span, testClock, windows } from "../channels/shop.js";
 import { QUICK_FOLLOWERS, settled } from "../channels/stored/feed.js";
-import { defer, scratchFolder } from "../support/cleanup.js";
+import { blockWith, importCode } from "../docs/manual.js";
+import { defer } from "../support/cleanup.js";
 import { nodeEvent, range } from "../support/events.js";
 import { freePort } from "../support/process.js";
 import { caughtUp, QUICK, SECRET, webhookSettings, webhookStatus } from "../support/receiver.js";
 import { startService } from "../support/service.js";
-
-const PAGE = readFileSync("docs/answers.md", "utf8");
-const blocksOf = (language) =>
-  [...PAGE.matchAll(new RegExp(`\`\`\`${language}\\n(.*?)\`\`\``, "gs"))].map((match) => match[1]);
 
 const clock = testClock();
 const index = new Map();
@@ -28,10 +23,11 @@ const urls = {};
 let service;
 
 beforeAll(async () => {
-  const folder = scratchFolder();
-  symlinkSync(resolve("node_modules"), join(folder, "node_modules"));
-  writeFileSync(join(folder, "recipes.mjs"), blocksOf("js").join("\n"));
-  const { searchReceiver, restockReceiver } = await import(join(folder, "recipes.mjs"));
+  const { searchReceiver, restockReceiver } = await importCode(
+    blockWith("docs/answers.md", "function stockReceiver"),
+    blockWith("docs/answers.md", "function searchReceiver"),
+    blockWith("docs/answers.md", "function restockReceiver"),
+  );
   const update = (documents) => {
     for (const { id, inStock } of documents) index.set(id, inStock);
   };
@@ -39,7 +35,7 @@ beforeAll(async () => {
     "search-index": searchReceiver({ secret: SECRET, index: { update } }),
     "restock-mail": restockReceiver({ secret: SECRET, waitlist, tell }),
   };
-  const { webhooks } = parse(blocksOf("yaml")[0]);
+  const { webhooks } = parse(blockWith("docs/answers.md", "restock-mail:"));
   for (const [name, server] of Object.entries(servers)) {
     const port = await freePort();
     await once(server.listen(port, "127.0.0.1"), "listening");

@@ -1,5 +1,5 @@
-import { readFileSync } from "node:fs";
 import { beforeAll, describe, expect, test } from "vitest";
+import { blockWith } from "../../docs/manual.js";
 import { Client, codeOf, INGEST, TRANSPORTS } from "../../support/client.js";
 import { embeddedDatabase } from "../../support/databases.js";
 import { range } from "../../support/events.js";
@@ -74,7 +74,7 @@ describe.skipIf(!process.env.TEST_NGINX)("behind nginx, with no keys", () => {
 
   test("the manual's configuration carries sockets, and a visitor's true address", async () => {
     const service = await start({ RATE_LIMIT_PER_MINUTE: "4" });
-    const [, config] = /```nginx\n(.*?)```/s.exec(readFileSync("docs/operations.md", "utf8"));
+    const config = blockWith("docs/operations.md", "proxy_pass");
     const visitor = new Client(
       await startNginx(config.replace("http://127.0.0.1:4000", service.url)),
     );
