@@ -99,7 +99,9 @@ test("check needs no database, writes nothing, and passes warnings on", async ()
 testPostgres("migrate needs only the database, converts its data too, and exits", async () => {
   const { DATABASE_URL } = await postgresDatabase({ migrated: false });
   const migrate = () => runCommand(["migrate"], { DATABASE_URL, HOST: "0.0.0.0" }).exited;
-  expect(await migrate()).toMatchObject({ code: 0, stdout: expect.stringContaining("Migrating") });
+  const first = await migrate();
+  // A new database gets one line, and not one for each migration.
+  expect([first.code, first.stdout.match(/Migrating/g)]).toEqual([0, ["Migrating"]]);
   const applied = await sql(DATABASE_URL, "SELECT FROM _prisma_migrations");
   expect(applied).toHaveLength(readdirSync("prisma/migrations").length - 1);
   const pending = await sql(DATABASE_URL, "SELECT name FROM data_migration");

@@ -46,12 +46,17 @@ export async function migrate(
 ): Promise<void> {
   const migrations = await readMigrations(folder);
   const logged = new Set<string>();
+  let isNew: boolean | undefined;
   for (;;) {
-    const [next] = await findPending(client, migrations);
+    const pending = await findPending(client, migrations);
+    const [next] = pending;
     if (!next) return;
+    isNew ??= pending.length === migrations.length;
+    // A new database's steps are all quick, so a line for each would only hide the start's address.
+    const step = isNew ? undefined : next.name;
     const report = (message: string): void => {
-      if (!logged.has(next.name + message)) log?.info({ migration: next.name }, message);
-      logged.add(next.name + message);
+      if (!logged.has(step + message)) log?.info({ migration: step }, message);
+      logged.add(step + message);
     };
     try {
       const hadTurn = await tryWithLock(client, async () => {
