@@ -63,3 +63,10 @@ export function filesAt(path) {
 export const SETTINGS = sourceOf("src/config").match(
   /(?<=^ +|\{ )[A-Z][A-Z\d_]+(?=: )|(?<=environment\.)[A-Z]\w+/gm,
 );
+
+const OTHER_TESTS = filesAt("test").filter((file) => !file.startsWith("test/docs/"));
+
+/** Every name that the service, its scripts, its benchmark and its other tests use. */
+export const SOURCE_WORDS = new Set(
+  sourceOf("src", "scripts", "bench", "package.json", ...OTHER_TESTS).match(/\w+/g),
+);

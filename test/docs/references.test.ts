@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
-import { filesAt, PAGES, proseOf, SETTINGS, sourceOf } from "./manual.js";
+import { filesAt, PAGES, proseOf, SETTINGS, SOURCE_WORDS, sourceOf } from "./manual.js";
 
 const anchorsOf = (page) =>
   [...proseOf(page).matchAll(/^#+ (.*)$/gm)].map(([, heading]) =>
@@ -67,18 +67,10 @@ function named(pattern) {
 }
 
 test("every setting, code, metric and field that the prose names is in the source", () => {
-  const folders = [
-    "src",
-    "scripts",
-    "bench",
-    "test/support",
-    "test/faults",
-    "test/fuzz",
-    "test/channels",
-  ];
-  const words = new Set(sourceOf(...folders).match(/\w+/g));
   const names = named(/\b([A-Z][A-Z\d]+_\w+|freshstock_\w+|[a-z]+[A-Z]\w+)/g);
-  expect(names.filter((name) => !words.has(name) && !OTHER_NAMES.includes(name))).toEqual([]);
+  expect(names.filter((name) => !SOURCE_WORDS.has(name) && !OTHER_NAMES.includes(name))).toEqual(
+    [],
+  );
 });
 
 test("every command, option and script that the prose names exists", () => {

@@ -10,7 +10,7 @@ import { readOptions } from "../../bench/options.js";
 import { anyDatabase } from "../channels/shop.js";
 import { defer, scratchFolder } from "../support/cleanup.js";
 import { runCommand } from "../support/process.js";
-import { filesAt, sourceOf } from "./manual.js";
+import { filesAt, SOURCE_WORDS, sourceOf } from "./manual.js";
 
 const { scripts } = JSON.parse(readFileSync("package.json", "utf8"));
 const COMMAND = "dist/cli/main.js";
@@ -18,9 +18,9 @@ const COMMAND = "dist/cli/main.js";
 /** Its output stands in for that of a `$(…)`, and is long enough for a key or a secret. */
 const RECORDER = `PATH=/nonexistent
 command_not_found_handle() {
-  local name
-  for name in $(compgen -e); do printf '%s=%s\\37' "$name" "\${!name}"; done >&3
-  printf '\\36' >&3; printf '%s\\37' "$@" >&3; printf '\\35' >&3
+  local name record
+  for name in $(compgen -e); do record+="$name=\${!name}"$'\\37'; done
+  printf '%s\\36%s\\35' "$record" "$(printf '%s\\37' "$@")" >&3
   printf '%048d\\n' 0
 }
 exec 3>"$1"
@@ -52,31 +52,16 @@ export function commandsOf(code, folder) {
 /** Runs or checks each command of a block, with `service` in place of the one at port 4000. */
 export async function runShell(code, folder, service) {
   const local = code.replaceAll("http://127.0.0.1:4000", service.url);
-  for (const {
-    words: [program, ...args],
-    env,
-  } of commandsOf(local, folder)) {
+  // Judged for the whole block, since one command may write an address in .env for the next.
+  const isLocal = !local.replaceAll(service.url, "").includes("://");
+  for (const { words, env } of commandsOf(local, folder)) {
+    const [program, ...args] = words;
     expect(Object.keys(PROGRAMS), "the programs that can be checked").toContain(program);
-    for (const name of Object.keys(env))
-      expect(readersOfVariables(), name).toMatch(new RegExp(`\\b${name}\\b`));
-    await PROGRAMS[program](args, { folder, service });
+    expect(Object.keys(env).filter((name) => !SOURCE_WORDS.has(name))).toEqual([]);
+    await PROGRAMS[program](args, { folder, service, isLocal });
   }
 }
 
-let readers;
-const readersOfVariables = () =>
-  (readers ??= sourceOf(
-    "src/config",
-    "test/support",
-    "test/faults",
-    "test/fuzz",
-    "test/channels",
-    "bench",
-    "package.json",
-  ));
-
-const urlsIn = (args) => args.filter((arg) => /^(--\S+=)?[a-z+]+:\/\//.test(arg));
-const staysOn = ({ url }, args) => urlsIn(args).every((arg) => `${arg}/`.startsWith(`${url}/`));
 const optionsIn = (args) => args.filter((arg) => arg.startsWith("--"));
 
 async function checkAgainstHelp([command, ...args]) {
@@ -86,9 +71,9 @@ async function checkAgainstHelp([command, ...args]) {
 }
 
 const PROGRAMS = {
-  async freshstock(args, { folder, service }) {
+  async freshstock(args, { folder, service, isLocal }) {
     const neverEnds = ["serve", "demo"].includes(args[0]);
-    if (neverEnds || !staysOn(service, args)) return checkAgainstHelp(args);
+    if (neverEnds || !isLocal) return checkAgainstHelp(args);
     const database = args[0] === "migrate" ? await anyDatabase() : {};
     const env = { ...database, PORT: new URL(service.url).port };
     const { code, stdout, stderr } = await runCommand(args, env, folder).exited;
