@@ -51,19 +51,16 @@ export function figureSteps(record: Schedule, keepExpired = false): FigureStep[]
 }
 
 export function windowAt<W extends Span>(record: Schedule<W>, moment: Moment): W | null {
+  if (isSteady(record)) return record.currentAvailability;
   return stepsFrom(windowSteps(record), moment)[0].covering;
 }
 
 /** A record's windows over all time. The first step is from ALWAYS. */
 export function windowSteps<W extends Span>(record: Schedule<W>): WindowStep<W>[] {
-  const { currentAvailability: current, futureAvailability: future, computeTs } = record;
-  // It had begun for its producer, whose clock may be ahead of ours.
-  const hasBegun = computeTs !== undefined && startOf(current) <= toSortable(computeTs);
-  const earliest = hasBegun ? startOf(current) : ALWAYS;
-  if (future.length === 0 && startOf(current) === earliest && endOf(current) === NEVER) {
-    return [{ from: ALWAYS, covering: current, lastBegun: current }];
-  }
+  const { currentAvailability: current, futureAvailability: future } = record;
+  if (isSteady(record)) return [{ from: ALWAYS, covering: current, lastBegun: current }];
 
+  const earliest = hasBegun(record) ? startOf(current) : ALWAYS;
   const spans = [current, ...future]
     .map((window) => ({ window, start: startOf(window), end: endOf(window) }))
     .sort((a, b) => Number(a.start > b.start) - Number(a.start < b.start));
@@ -95,6 +92,17 @@ export function stepsFrom<Step extends { from: Moment }>(
 ): [Step, ...Step[]] {
   const later = steps.findIndex(({ from }) => from > moment);
   return (later < 0 ? steps.slice(-1) : steps.slice(Math.max(later - 1, 0))) as [Step, ...Step[]];
+}
+
+/** Whether one window holds at all times, as in most records. */
+function isSteady(record: Schedule<Span>): boolean {
+  const { currentAvailability: current, futureAvailability: future } = record;
+  return future.length === 0 && endOf(current) === NEVER && (!current.fromTs || hasBegun(record));
+}
+
+/** Whether the current window had begun for its producer, whose clock may be ahead of ours. */
+function hasBegun({ currentAvailability, computeTs }: Schedule<Span>): boolean {
+  return computeTs !== undefined && startOf(currentAvailability) <= toSortable(computeTs);
 }
 
 function startOf({ fromTs }: Span): Moment {

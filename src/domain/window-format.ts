@@ -9,8 +9,9 @@ export function encodeWindows(windows: Windows): string {
   return JSON.stringify([windows.currentAvailability, ...windows.futureAvailability].map(toValues));
 }
 
-export function decodeWindows([current = [], ...future]: unknown[][]): Windows {
-  return { currentAvailability: fromValues(current), futureAvailability: future.map(fromValues) };
+export function decodeWindows(windows: unknown[][]): Windows {
+  const futureAvailability = windows.length > 1 ? windows.slice(1).map(fromValues) : [];
+  return { currentAvailability: fromValues(windows[0] ?? []), futureAvailability };
 }
 
 /**

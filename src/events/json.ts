@@ -8,9 +8,11 @@ export function isObject(value: unknown): value is JsonObject {
 export function nestsDeeperThan(value: unknown, depth: number): boolean {
   if (typeof value !== "object" || value === null) return false;
   if (depth === 0) return true;
-  if (Array.isArray(value)) return value.some((item) => nestsDeeperThan(item, depth - 1));
-  for (const name in value) {
-    if (nestsDeeperThan((value as JsonObject)[name], depth - 1)) return true;
+  // With no callback, which would make every call allocate.
+  if (Array.isArray(value)) {
+    for (const item of value) if (nestsDeeperThan(item, depth - 1)) return true;
+  } else {
+    for (const name in value) if (nestsDeeperThan(value[name as never], depth - 1)) return true;
   }
   return false;
 }

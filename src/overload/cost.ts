@@ -51,8 +51,7 @@ export function footprintOf(value: unknown, depth = 0): number {
   if (Array.isArray(value)) {
     for (const item of value) bytes += footprintOf(item, depth + 1);
   } else {
-    for (const [name, item] of Object.entries(value))
-      bytes += name.length + footprintOf(item, depth + 1);
+    for (const name in value) bytes += name.length + footprintOf(value[name as never], depth + 1);
   }
   return bytes;
 }

@@ -12,7 +12,6 @@ import type { CompiledQuery } from "graphql-jit";
 import { LRUCache } from "lru-cache";
 import { KiB } from "../../base/limits.js";
 import { turn } from "../../overload/scheduler.js";
-import { coerceVariables } from "./variable-limits.js";
 
 // Its ES build does not load in Node.
 const { compileQuery, isCompiledQuery } = createRequire(import.meta.url)(
@@ -22,6 +21,7 @@ const { compileQuery, isCompiledQuery } = createRequire(import.meta.url)(
 export interface OperationCall {
   document: DocumentNode;
   operation: OperationDefinitionNode;
+  /** Coerced by graphql-js, since graphql-jit is laxer. Missing where they are not valid. */
   variables: Record<string, unknown> | undefined;
   context: object;
 }
@@ -44,14 +44,11 @@ export class CompiledOperations {
 
   /** Null where graphql-js is to run the operation. Nothing has then been done. */
   async execute(call: OperationCall): Promise<ExecutionResult | null> {
-    const { operation, variables = {}, context } = call;
+    const { operation, variables, context } = call;
     const compiled = this.compiled.get(operation) ?? (await this.compileIfDue(call));
-    if (!compiled) return null;
-    // graphql-jit is laxer about variables, and words its errors in another way.
-    const coerced = coerceVariables(this.schema, operation, variables);
-    if (!coerced) return null;
+    if (!compiled || !variables) return null;
 
-    const { data, errors } = await compiled.query(undefined, context, coerced);
+    const { data, errors } = await compiled.query(undefined, context, variables);
     // graphql-js stops at the error that voids the whole result.
     return { data, errors: data === null ? errors?.slice(0, 1) : errors };
   }
@@ -63,7 +60,9 @@ export class CompiledOperations {
     if (runs !== RUNS_BEFORE_COMPILING || !isPlain(document, operation)) return undefined;
     // Or else a whole cohort's compilations could run with no poll for I/O between them.
     await turn("request");
-    const compiled = compileQuery(this.schema, document, operation.name?.value);
+    // Resolvers give each built-in scalar in its final form, and an enum's values are its names.
+    const options = { disableLeafSerialization: true };
+    const compiled = compileQuery(this.schema, document, operation.name?.value, options);
     if (!isCompiledQuery(compiled)) return undefined;
     this.compiled.set(operation, compiled);
     // It is counted afresh if it leaves the cache.

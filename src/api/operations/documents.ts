@@ -19,7 +19,7 @@ import { BYTES, COST } from "../../overload/cost.js";
 import { CompiledOperations } from "./compiled-operations.js";
 import { parseWithinLimits } from "./document-limits.js";
 import { checkOperationCost } from "./field-cost.js";
-import { checkVariables, coerceVariables } from "./variable-limits.js";
+import { checkVariables } from "./variable-limits.js";
 
 export interface GraphQLRequest {
   query: string;
@@ -41,6 +41,8 @@ export interface ValidRequest {
   valid: ValidDocument;
   /** Missing where the request names none of the document's operations, which execution refuses. */
   operation: `${OperationTypeNode}` | undefined;
+  /** As graphql-js coerces them. Missing where execution refuses them, and reads nothing. */
+  variables?: Record<string, unknown>;
 }
 
 type Invalid = { errors: readonly GraphQLError[] };
@@ -78,11 +80,10 @@ export class Documents {
       this.hashes.set(request.query, sha256);
     const operation = getOperationAST(checked.document, request.operationName);
     if (!operation) return { valid: checked, operation: undefined };
-    const variables = request.variables ?? {};
-    checkVariables(this.schema, operation, variables);
+    const variables = checkVariables(this.schema, operation, request.variables ?? {});
     // Without aliases each field comes once, and their own limits keep the total within bounds.
-    if (checked.hasAliases) this.checkCost(checked.document, operation, variables);
-    return { valid: checked, operation: operation.operation };
+    if (variables && checked.hasAliases) this.checkCost(checked.document, operation, variables);
+    return { valid: checked, operation: operation.operation, variables };
   }
 
   /** A document that passed lately. */
@@ -110,12 +111,9 @@ export class Documents {
   private checkCost(
     { definitions }: DocumentNode,
     operation: OperationDefinitionNode,
-    sent: Record<string, unknown>,
+    variables: Record<string, unknown>,
   ): void {
     const { schema } = this;
-    const variables = coerceVariables(schema, operation, sent);
-    // Execution refuses them, and reads nothing.
-    if (!variables) return;
     const fragments = Object.fromEntries(
       definitions.flatMap((one) =>
         one.kind === Kind.FRAGMENT_DEFINITION ? [[one.name.value, one]] : [],

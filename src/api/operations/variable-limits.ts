@@ -14,30 +14,16 @@ import { footprintOf } from "../../overload/cost.js";
 /** Variables up to this size get all their errors, from execution. */
 const SMALL_BYTES = 4 * KiB;
 
-/** The valid variables of requests in flight, as graphql-js coerced them. */
-const coercedOf = new WeakMap<object, Record<string, unknown>>();
-
-/** Undefined where they are not valid. Those that were just checked cost nothing. */
-export function coerceVariables(
-  schema: GraphQLSchema,
-  { variableDefinitions = [] }: OperationDefinitionNode,
-  variables: Record<string, unknown>,
-): Record<string, unknown> | undefined {
-  return (
-    coercedOf.get(variables) ??
-    getVariableValues(schema, variableDefinitions, variables, { maxErrors: 1 }).coerced
-  );
-}
-
 /**
  * Refuses variables that would be costly to execute with. GraphQL copies a list for each field
- * that uses it, and prints a bad value whole for each of its faults.
+ * that uses it, and prints a bad value whole for each of its faults. Returns them as graphql-js
+ * coerces them, or undefined where execution will refuse them.
  */
 export function checkVariables(
   schema: GraphQLSchema,
   { variableDefinitions = [] }: OperationDefinitionNode,
   variables: Record<string, unknown>,
-): void {
+): Record<string, unknown> | undefined {
   for (const { variable, type } of variableDefinitions) {
     if (isLeafType(getNullableType(typeFromAST(schema, type)))) continue;
     const name = variable.name.value;
@@ -49,8 +35,8 @@ export function checkVariables(
   const { coerced, errors } = getVariableValues(schema, variableDefinitions, variables, {
     maxErrors: 1,
   });
-  if (coerced) coercedOf.set(variables, coerced);
   if (errors?.[0] && footprintOf(variables) > SMALL_BYTES) {
     throw new ServiceError("BAD_USER_INPUT", errors[0].message);
   }
+  return coerced;
 }

@@ -2,7 +2,6 @@ import {
   ApolloServer,
   type ApolloServerOptions,
   type ApolloServerPlugin,
-  type BaseContext,
   type GraphQLRequestListener,
   HeaderMap,
 } from "@apollo/server";
@@ -17,7 +16,7 @@ import type { FastifyInstance, FastifyReply, FastifyRequest } from "fastify";
 import { locatedError } from "graphql";
 import type { Logger } from "pino";
 import type { CompiledOperations } from "../../api/operations/compiled-operations.js";
-import type { Checked, GraphQLRequest } from "../../api/operations/documents.js";
+import type { Checked, GraphQLRequest, ValidRequest } from "../../api/operations/documents.js";
 import type { Endpoint } from "../../api/operations/endpoint.js";
 import { hasCode, ServiceError } from "../../base/errors.js";
 import { requestSpan } from "../../base/spans.js";
@@ -40,6 +39,9 @@ import {
 } from "./caching.js";
 
 type Handler = (request: FastifyRequest, reply: FastifyReply) => Promise<unknown>;
+
+/** What Apollo carries for one request. Resolvers get the rest of it. */
+type ApolloContext = Pick<ValidRequest, "variables">;
 
 const GRAPHQL_RESPONSE = /^application\/graphql-response\+json/;
 
@@ -66,7 +68,7 @@ function createHandler(
   log: Logger,
 ): Handler {
   const { caching, createContext } = endpoint;
-  const apollo = new ApolloServer<BaseContext>({
+  const apollo = new ApolloServer<ApolloContext>({
     ...apolloOptions(endpoint, transport),
     logger: log,
     formatError: (_formatted, error) => transport.formatError(error),
@@ -102,17 +104,18 @@ function createHandler(
     }
 
     if (asEvents) request.headers.accept = "application/json";
-    const body = await execute(apollo, request, reply, context);
+    const variables = checked?.variables;
+    const body = await execute(apollo, request, reply, Object.assign(context, { variables }));
     if (asEvents) return replyWithEvents(reply, body);
     return caching ? revalidate(request, reply, body) : body;
   };
 }
 
 async function execute(
-  apollo: ApolloServer,
+  apollo: ApolloServer<ApolloContext>,
   request: FastifyRequest,
   reply: FastifyReply,
-  context: object,
+  context: ApolloContext,
 ): Promise<string> {
   const { method, url } = request;
   const headers = new HeaderMap();
@@ -135,7 +138,7 @@ function searchOf(url: string): string {
 function apolloOptions(
   { documents, caching }: Endpoint,
   transport: Transport,
-): ApolloServerOptions<BaseContext> {
+): ApolloServerOptions<ApolloContext> {
   return {
     schema: documents.schema,
     // Stated, so that NODE_ENV changes nothing.
@@ -163,13 +166,13 @@ function apolloOptions(
 function compiledOperationsPlugin(
   compiled: CompiledOperations,
   { formatError }: Transport,
-): ApolloServerPlugin {
-  const listener: GraphQLRequestListener<BaseContext> = {
-    async responseForOperation({ document, operation, request, contextValue: context }) {
+): ApolloServerPlugin<ApolloContext> {
+  const listener: GraphQLRequestListener<ApolloContext> = {
+    async responseForOperation({ document, operation, contextValue: context }) {
       requestSpan()?.annotate(describeOperation(operation));
       const result =
         operation &&
-        (await compiled.execute({ document, operation, variables: request.variables, context }));
+        (await compiled.execute({ document, operation, variables: context.variables, context }));
       if (!result) {
         // It may be long, as introspection is, so it does not run in step with its cohort.
         await turn("request");
