@@ -1,4 +1,5 @@
-import { beforeAll, beforeEach, describe, expect, test } from "vitest";
+import { once } from "node:events";
+import { beforeAll, beforeEach, describe, expect, test, vi } from "vitest";
 import { LIMITS, MiB } from "../../src/base/limits.js";
 import { parseCursor } from "../../src/domain/cursor.js";
 import { defer } from "../support/cleanup.js";
@@ -165,4 +166,20 @@ describe("live queues", () => {
     await service.ingest(countingEvents(id, 1_200));
     expect(await take(stream, 1_200)).toEqual(range(1_200, 1));
   });
+});
+
+test("a socket that answers no ping for five minutes is closed, and one that does is kept", async () => {
+  vi.useFakeTimers({ toFake: ["setInterval", "clearInterval"] });
+  defer(() => void vi.useRealTimers());
+  const [answering, silent] = [await service.openSocket(), await service.openSocket()];
+  silent.ws.pong = () => {};
+  for (const _ of range(13)) {
+    expect(silent.ws.readyState).toBe(silent.ws.OPEN);
+    vi.advanceTimersByTime(25_000);
+    await once(answering.ws, "ping");
+    answering.send({ type: "ping" });
+    await once(answering.ws, "message");
+  }
+  expect(await silent.closed).toMatchObject({ code: 1006 });
+  expect(answering.ws.readyState).toBe(answering.ws.OPEN);
 });

@@ -24,6 +24,7 @@ export interface OperationCall {
   /** Coerced by graphql-js, since graphql-jit is laxer. Missing where they are not valid. */
   variables: Record<string, unknown> | undefined;
   context: object;
+  rootValue?: object;
 }
 
 /** Compiling takes as long as some hundreds of executions, so only what repeats is compiled. */
@@ -40,15 +41,15 @@ export class CompiledOperations {
     max: MAX_COMPILED,
   });
 
-  constructor(private readonly schema: GraphQLSchema) {}
+  constructor(readonly schema: GraphQLSchema) {}
 
   /** Null where graphql-js is to run the operation. Nothing has then been done. */
   async execute(call: OperationCall): Promise<ExecutionResult | null> {
-    const { operation, variables, context } = call;
+    const { operation, variables, context, rootValue } = call;
     const compiled = this.compiled.get(operation) ?? (await this.compileIfDue(call));
     if (!compiled || !variables) return null;
 
-    const { data, errors } = await compiled.query(undefined, context, variables);
+    const { data, errors } = await compiled.query(rootValue, context, variables);
     // graphql-js stops at the error that voids the whole result.
     return { data, errors: data === null ? errors?.slice(0, 1) : errors };
   }

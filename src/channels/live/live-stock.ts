@@ -44,7 +44,7 @@ interface Membership {
 }
 
 /** One timer looks at the clock for all watchers, which also holds where the clock is set. */
-const TICK_MS = 200;
+const TICK_MS = 100;
 const RETRY_MS = 500;
 const POLL_MS = 500;
 

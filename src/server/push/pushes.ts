@@ -2,7 +2,7 @@ import type { EventEmitter } from "node:events";
 import { createSourceEventStream, type ExecutionArgs, type ExecutionResult } from "graphql";
 import type { GraphQLRequest } from "../../api/operations/documents.js";
 import type { ErrorFormatter } from "../../api/operations/format-error.js";
-import { operationKeyOf, SharedResults } from "../../api/operations/shared-results.js";
+import { type ResultOf, SharedResults } from "../../api/operations/shared-results.js";
 import { ServiceError } from "../../base/errors.js";
 import type { Storefront } from "../../channels/storefront.js";
 import { PushStream } from "../../feed/push-stream.js";
@@ -68,9 +68,7 @@ export class Pushes {
   ): Promise<Subscription> {
     let stream = await openStream(operation);
     let closed = false;
-    const key = operationKeyOf(request);
-    const resultOf = (item: object): string | Promise<string> =>
-      this.results.resultOf(item, key, operation);
+    const resultOf = this.results.resultsFor(request, operation);
     const renew = async (): Promise<void> => {
       await turn("bulk");
       if (closed) return;
@@ -117,7 +115,7 @@ async function push(
   stream: PushStream<object>,
   writer: PushWriter,
   [opening, closing]: Framing,
-  resultOf: (item: object) => string | Promise<string>,
+  resultOf: ResultOf,
 ): Promise<void> {
   const sendSome = async (): Promise<void> => {
     if (!writer.isOpen) return stream.close();

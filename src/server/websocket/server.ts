@@ -31,8 +31,7 @@ export class SocketServer {
     maxPayload: LIMITS.requestBytes,
     closeTimeout: CLOSE_GRACE_MS,
   } as ServerOptions);
-  private readonly unansweredPings = new Map<WebSocket, number>();
-  private readonly pinger = setInterval(() => this.ping(), PING_MS).unref();
+  private readonly open = new Set<WebSocket>();
   private readonly protocol: SocketProtocol;
   private stopping = false;
 
@@ -55,11 +54,10 @@ export class SocketServer {
   /** Answers the operations in flight, then closes each socket with a code that clients retry on. */
   async close(): Promise<void> {
     this.stopping = true;
-    clearInterval(this.pinger);
     await Promise.allSettled(this.protocol.executing);
     await new Promise(setImmediate);
     await Promise.all(
-      [...this.unansweredPings.keys()].map((socket) => {
+      [...this.open].map((socket) => {
         socket.close(GOING_AWAY, "The service is stopping.");
         return new Promise((resolve) => socket.once("close", resolve));
       }),
@@ -113,22 +111,26 @@ export class SocketServer {
       session,
     );
     transport.pushes.countConnection(socket);
-    this.unansweredPings.set(socket, 0);
-    socket.on("pong", () => this.unansweredPings.set(socket, 0));
+    this.open.add(socket);
+    const pinger = keepAlive(socket);
     // A protocol fault or an oversized message: ws has already closed the socket with its code.
     socket.on("error", (err) => this.log.debug({ err }, "A socket failed"));
     socket.once("close", (code, reason) => {
-      this.unansweredPings.delete(socket);
+      this.open.delete(socket);
+      clearInterval(pinger);
       session.close();
       void onClosed(code, String(reason));
     });
   }
+}
 
-  private ping(): void {
-    for (const [socket, unanswered] of this.unansweredPings) {
-      this.unansweredPings.set(socket, unanswered + 1);
-      if (unanswered >= MAX_UNANSWERED_PINGS) socket.terminate();
-      else socket.ping();
-    }
-  }
+/** Each socket has its own timer, since pinging them all at once would hold up everything else. */
+function keepAlive(socket: WebSocket): NodeJS.Timeout {
+  let unanswered = 0;
+  socket.on("pong", () => {
+    unanswered = 0;
+  });
+  const ping = (): void =>
+    unanswered++ < MAX_UNANSWERED_PINGS ? socket.ping() : socket.terminate();
+  return setInterval(ping, PING_MS);
 }
