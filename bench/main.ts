@@ -4,7 +4,8 @@ import { readOptions, USAGE } from "./options.ts";
 import { formatResults, type Result } from "./report.ts";
 import { Cleanup, type Run } from "./run.ts";
 import { openPostgres } from "./servers/postgres.ts";
-import { batch, fanOut, oneEvent, oneProduct, oneRecord } from "./workloads/against-peer.ts";
+import { batch, fanOut, oneEvent, oneProduct, oneRecord, page } from "./workloads/against-peer.ts";
+import { clock } from "./workloads/clock.ts";
 import { embedded } from "./workloads/embedded.ts";
 import { exportRecords } from "./workloads/export.ts";
 import { file, largeFile } from "./workloads/files.ts";
@@ -14,11 +15,12 @@ import { filters, scans, snapshots } from "./workloads/overload/filters.ts";
 import { aliases, pages } from "./workloads/overload/reads.ts";
 import { backlogs, reconnect } from "./workloads/overload/sockets.ts";
 import { bodies, senders, succession, throughput } from "./workloads/overload/writes.ts";
+import { soak } from "./workloads/soak.ts";
 import { heavyVisitor } from "./workloads/storefront/heavy-visitor.ts";
 import { buildShop } from "./workloads/storefront/shop.ts";
 import { webhookLatency } from "./workloads/storefront/stored-answers.ts";
 import { storefront } from "./workloads/storefront/storefront.ts";
-import { idleSubscribers, latency, sockets } from "./workloads/subscribers.ts";
+import { crowd, idleSubscribers, latency, sockets } from "./workloads/subscribers.ts";
 import { tenantIngest, tenantReads } from "./workloads/tenants.ts";
 import { webhook } from "./workloads/webhook.ts";
 
@@ -30,6 +32,7 @@ const THIS_CHECKOUT = join(import.meta.dirname, "..");
 const AGAINST_PEERS: Record<string, Workload> = {
   "one-record": oneRecord,
   "one-product": oneProduct,
+  page,
   "one-event": oneEvent,
   batch,
   "fan-out": fanOut,
@@ -39,6 +42,7 @@ const USUAL: Record<string, Workload> = {
   file,
   latency,
   sockets,
+  clock,
   "idle-subscribers": idleSubscribers,
   embedded,
   history,
@@ -62,6 +66,8 @@ const USUAL: Record<string, Workload> = {
 const ONLY_WHEN_NAMED: Record<string, Workload> = {
   "large-file": largeFile,
   export: exportRecords,
+  soak,
+  crowd,
   "storefront:webhook": async (run) => webhookLatency(run, await buildShop(run)),
   "overload:filters:snapshots": snapshots,
   "overload:filters:scans": scans,

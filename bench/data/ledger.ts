@@ -68,6 +68,12 @@ export class Ledger {
     }
   }
 
+  /** A product's sum over its nodes. */
+  totalOf(product: number): number {
+    const winners = range(NODES).map((node) => this.winners[recordOf(product, node)] ?? NaN);
+    return winners.reduce((sum, event) => sum + quantityOf(event), 0);
+  }
+
   checkRecords(records: StoredRecord[], count: number): void {
     const seen = new Set<number>();
     for (const stored of records) {

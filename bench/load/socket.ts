@@ -4,6 +4,7 @@ import type { Cleanup } from "../run.ts";
 import { toError } from "./refusals.ts";
 
 const HANDSHAKE_MS = 30_000;
+let opened = 0;
 
 export class SocketClosed extends Error {
   readonly code: number;
@@ -27,6 +28,8 @@ export function openSocket(
     perMessageDeflate: false,
     skipUTF8Validation: true,
     handshakeTimeout: HANDSHAKE_MS,
+    // One address has under 30,000 ports to connect from.
+    localAddress: process.platform === "linux" ? `127.0.0.${1 + (opened++ % 4)}` : undefined,
     headers: address ? { "x-forwarded-for": address } : {},
   });
   cleanup.add(() => socket.terminate());

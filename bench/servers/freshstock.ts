@@ -6,7 +6,7 @@ import { FIELDS, Ledger, type StoredRecord } from "../data/ledger.ts";
 import { type Run, scratchFolder } from "../run.ts";
 import { NodeProcess } from "./node-process.ts";
 import { createDatabase, hasTable, query } from "./postgres.ts";
-import { type Api, ask, recordsIn, type Server, seed } from "./server.ts";
+import { type Api, ask, PAGE_QUERY, recordsIn, type Server, seed } from "./server.ts";
 
 export interface Freshstock extends Server {
   process: NodeProcess;
@@ -16,6 +16,7 @@ export interface Freshstock extends Server {
 const API: Api = {
   oneRecord: `query ($productId: String!, $shipNode: String!) { nodeAvailability(productIds: [$productId], shipNodes: [$shipNode]) { items { ${FIELDS} } } }`,
   oneProduct: `query ($productId: String!) { nodeAvailability(productIds: [$productId]) { items { ${FIELDS} } } }`,
+  page: { path: "/storefront/default", query: PAGE_QUERY },
   ingestEvent:
     "mutation ($event: AvailabilityEventInput!) { ingestEvent(event: $event) { outcome } }",
   ingestEvents:
@@ -39,9 +40,10 @@ let started = 0;
 export async function startSeeded(
   run: Run,
   ledger = new Ledger(),
+  settings: Record<string, string> = {},
 ): Promise<Freshstock & { databaseUrl: string }> {
   const databaseUrl = await createDatabase(run);
-  const server = await startFreshstock(run, databaseUrl, ledger);
+  const server = await startFreshstock(run, databaseUrl, ledger, settings);
   await seed(server);
   return { ...server, databaseUrl };
 }

@@ -42,9 +42,13 @@ export class NodeProcess {
   }
 
   /** The most that it has had resident. NaN except on Linux. */
-  async peakMegabytes(): Promise<number> {
+  peakMegabytes(): Promise<number> {
+    return this.megabytes("VmHWM");
+  }
+
+  async megabytes(field = "VmRSS"): Promise<number> {
     const status = await readFile(`/proc/${this.child.pid}/status`, "utf8").catch(() => "");
-    return (Number(/VmHWM:\s*(\d+)/.exec(status)?.[1]) * 1024) / 1e6;
+    return (Number(new RegExp(`${field}:\\s*(\\d+)`).exec(status)?.[1]) * 1024) / 1e6;
   }
 
   async stop(): Promise<void> {

@@ -5,7 +5,7 @@ import { FIELDS, type Ledger, type StoredRecord } from "../data/ledger.ts";
 import type { Run } from "../run.ts";
 import { NodeProcess } from "./node-process.ts";
 import { createDatabase, query } from "./postgres.ts";
-import { type Api, type Server, seed } from "./server.ts";
+import { type Api, PAGE_QUERY, type Server, seed } from "./server.ts";
 
 const FOLDER = join(import.meta.dirname, "peers");
 
@@ -15,6 +15,7 @@ export type Peer = (typeof PEERS)[number];
 const POSTGRAPHILE: Api = {
   oneRecord: `query ($productId: String!, $shipNode: String!) { allAvailabilitiesList(condition: { productId: $productId, shipNode: $shipNode }) { ${FIELDS} } }`,
   oneProduct: `query ($productId: String!) { allAvailabilitiesList(condition: { productId: $productId }) { ${FIELDS} } }`,
+  page: { path: "/graphql", query: PAGE_QUERY.replace("productStock", "productStockList") },
   ingestEvent: "mutation ($event: JSON!) { ingestEvent(input: { event: $event }) { result } }",
   ingestEvents: "mutation ($events: JSON!) { ingestEvents(input: { events: $events }) { result } }",
   subscription: `subscription ($productId: String!) { availabilityChanged(productId: $productId) { availability { ${FIELDS} } } }`,
@@ -24,6 +25,7 @@ const POSTGRAPHILE: Api = {
 const MERCURIUS: Api = {
   oneRecord: `query ($productId: String!, $shipNode: String!) { availability(productId: $productId, shipNode: $shipNode) { ${FIELDS} } }`,
   oneProduct: `query ($productId: String!) { availability(productId: $productId) { ${FIELDS} } }`,
+  page: { path: "/graphql", query: PAGE_QUERY },
   ingestEvent: "mutation ($event: JSON!) { result: ingestEvent(event: $event) }",
   ingestEvents: "mutation ($events: JSON!) { result: ingestEvents(events: $events) }",
   subscription: POSTGRAPHILE.subscription,

@@ -7,6 +7,8 @@ import { query } from "./postgres.ts";
 export interface Api {
   oneRecord: string;
   oneProduct: string;
+  /** A listing page, and the address that answers it. */
+  page: { path: string; query: string };
   ingestEvent: string;
   ingestEvents: string;
   subscription: string;
@@ -23,6 +25,9 @@ export interface Server {
   ledger: Ledger;
   readProducts: ReadProducts;
 }
+
+export const PAGE_QUERY =
+  "query ($productIds: [String!]!) { productStock(productIds: $productIds) { productId level quantity } }";
 
 const EVENTS_A_REQUEST = 1_000;
 const BYTES_A_REQUEST = 4_000_000;

@@ -27,7 +27,7 @@ export async function file(run: Run): Promise<Result[]> {
   const [{ samples }, against] = await alternate(run, entrants, { warmUp: false });
   const what = `${formatNumber(events)} events from a file`;
   return [
-    { label: `${what}, events/s`, samples, against, minRatio: 0.4 },
+    { label: `${what}, events/s`, samples, against, minRatio: 0.45 },
     { label: `${what}, peak RSS in MB`, samples: peaks, under: MAX_MEGABYTES },
   ];
 }

@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import { PRODUCTS, productId, range } from "../data/catalogue.ts";
 import { Audience } from "../load/audience.ts";
 import { broadcaster, pushTimer } from "../load/pushes.ts";
@@ -8,6 +9,8 @@ import { type Run, sized } from "../run.ts";
 import { startFreshstock, startSeeded } from "../servers/freshstock.ts";
 
 const EVENTS_A_SECOND = 1_000;
+const CROWD = 50_000;
+const OTHER_FILES = 500;
 /** "No measurable cost": rounds of the same work differ by about a tenth. */
 const WITHIN_NOISE = 0.9;
 
@@ -21,18 +24,30 @@ export async function latency(run: Run): Promise<Result[]> {
   await timer.measure(run.options.seconds * 3);
   const [{ samples }] = await alternate(run, [timer]);
   const load = `${formatNumber(EVENTS_A_SECOND)} events/s, ${formatNumber(products.length)} subscribers`;
-  return [{ label: `Mutation to push on another replica, ${load}, p99 in ms`, samples, under: 50 }];
+  return [{ label: `Mutation to push on another replica, ${load}, p99 in ms`, samples, under: 30 }];
+}
+
+export function sockets(run: Run): Promise<Result[]> {
+  return holdSockets(run, sized(run, 10_000), 500);
+}
+
+/** As many of 50,000 as `ulimit -n` allows. The target is 2 GB for those, and in proportion for fewer. */
+export function crowd(run: Run): Promise<Result[]> {
+  const files = Number(execFileSync("sh", ["-c", "ulimit -n"])) || Number.POSITIVE_INFINITY;
+  const count = Math.min(sized(run, CROWD), files - OTHER_FILES);
+  return holdSockets(run, count, (2_000 * count) / CROWD);
 }
 
 /** The sockets have a replica of their own, so that the peak is not that of seeding. */
-export async function sockets(run: Run): Promise<Result[]> {
+async function holdSockets(run: Run, count: number, under: number): Promise<Result[]> {
   const server = await startSeeded(run);
-  const replica = await startFreshstock(run, server.databaseUrl, server.ledger);
-  const products = range(sized(run, 10_000)).map((socket) => productId(socket % PRODUCTS));
+  const settings = { MAX_SOCKETS: String(CROWD) };
+  const replica = await startFreshstock(run, server.databaseUrl, server.ledger, settings);
+  const products = range(count).map((socket) => productId(socket % PRODUCTS));
   const audience = await Audience.gather(replica, products, run.cleanup);
   await broadcaster(server, audience).measure(run.options.seconds);
-  const label = `${formatNumber(products.length)} subscribed sockets that get pushes, peak RSS in MB`;
-  return [{ label, samples: [await replica.process.peakMegabytes()], under: 500 }];
+  const label = `${formatNumber(count)} subscribed sockets that get pushes, peak RSS in MB`;
+  return [{ label, samples: [await replica.process.peakMegabytes()], under }];
 }
 
 export async function idleSubscribers(run: Run): Promise<Result[]> {

@@ -17,7 +17,13 @@ const schema = `
   type AvailabilityChange {
     availability: Availability!
   }
+  type StockAnswer {
+    productId: String!
+    level: String!
+    quantity: Float
+  }
   type Query {
+    productStock(productIds: [String!]!): [StockAnswer!]!
     availability(productId: String!, shipNode: String): [Availability!]!
   }
   type Mutation {
@@ -34,6 +40,8 @@ const SELECT = `
     sellable_quantity AS "sellableQuantity", in_stock AS "inStock"
   FROM availability WHERE product_id = $1`;
 
+const PAGE = `SELECT product_id AS "productId", level, quantity FROM product_stock($1)`;
+
 const connectionString = process.env.DATABASE_URL;
 const pool = new pg.Pool({ connectionString });
 const listener = new pg.Client({ connectionString });
@@ -46,6 +54,8 @@ async function call(name: string, json: unknown): Promise<number> {
 
 const resolvers: IResolvers = {
   Query: {
+    productStock: async (_root, { productIds }) =>
+      (await pool.query({ name: "page", text: PAGE, values: [productIds] })).rows,
     async availability(_root, { productId, shipNode }) {
       const statement = shipNode
         ? { name: "record", text: `${SELECT} AND ship_node = $2`, values: [productId, shipNode] }

@@ -90,3 +90,15 @@ BEGIN
   SELECT count(*) INTO accepted FROM written;
   RETURN accepted;
 END $$;
+
+-- A listing page: each product's sum over its nodes. The workload adds an index that covers it.
+CREATE TYPE stock_answer AS (product_id text, level text, quantity float8);
+
+CREATE FUNCTION product_stock(product_ids text[]) RETURNS SETOF stock_answer LANGUAGE sql STABLE AS $$
+  SELECT id, CASE WHEN quantity > 5 THEN 'IN_STOCK' WHEN quantity > 0 THEN 'LOW_STOCK'
+    WHEN quantity = 0 THEN 'OUT_OF_STOCK' ELSE 'UNKNOWN' END, quantity
+  FROM unnest(product_ids) AS id, LATERAL (
+    SELECT sum(sellable_quantity) AS quantity FROM availability
+    WHERE product_id = id AND delivery_method = 'SHP'
+  ) AS total
+$$;
