@@ -9,7 +9,8 @@ import { type Caller, requireRole } from "../domain/caller.js";
 import type { FeedItem } from "../domain/change.js";
 import type { Channel } from "../domain/channel/channel.js";
 import type { ChangeFilter, Filter } from "../domain/filter.js";
-import type { Moment } from "../domain/timestamp.js";
+import type { Scope } from "../domain/key.js";
+import type { Moment, Timestamp } from "../domain/timestamp.js";
 import type { ParentLinks } from "../domain/variants.js";
 import type { RawEvent } from "../events/raw-event.js";
 import type { PaceRead, PushStream } from "../feed/push-stream.js";
@@ -28,7 +29,13 @@ import {
   isLogScan,
   readChanges,
 } from "../store/log/read-changes.js";
-import { listProducts, type ProductQuery } from "../store/records/list-products.js";
+import { findTurnover, type TurnoverQuery } from "../store/records/find-turnover.js";
+import {
+  type IdQuery,
+  listDeliveryMethods,
+  listLocations,
+} from "../store/records/list-locations.js";
+import { isProductScan, listProducts, type ProductQuery } from "../store/records/list-products.js";
 import type { RecordRow } from "../store/records/record-format.js";
 import { searchProducts } from "../store/records/search-products.js";
 import { isScan, type RecordQuery } from "../store/records/select-records.js";
@@ -112,12 +119,32 @@ export class Reader {
     return this.#meter.run(costOfSums(filter), read);
   }
 
-  productIds(query: Omit<ProductQuery, "tenantId">, words: string[]): Promise<string[]> {
+  turnover(query: TurnoverQuery): Promise<Timestamp | null> {
+    const narrowed = { ...query, filter: this.#narrow(query.filter) };
+    return this.#meter.run(COST.scan, () => findTurnover(this.#services.lanes.scans, narrowed));
+  }
+
+  productIds(query: ProductQuery, words: string[]): Promise<string[]> {
     const { lanes } = this.#services;
+    const narrowed = { ...query, filter: this.#narrow(query.filter) };
+    if (words.length > 0) {
+      return this.#meter.run(COST.scan, () => searchProducts(lanes, narrowed, words));
+    }
+    // Each location gives a page of its own, and those are merged.
+    const { NODE, NETWORK } = query.filter.locations;
+    const merged = query.limit * Math.max(1, (NODE?.size ?? 0) + (NETWORK?.size ?? 0));
+    const cost = isProductScan(narrowed) ? COST.scan : merged;
+    return this.#meter.run(cost, () => listProducts(lanes, narrowed));
+  }
+
+  locations(scope: Scope, query: IdQuery): Promise<string[]> {
     const narrowed = { ...query, tenantId: this.#tenantId };
-    return words.length > 0
-      ? this.#meter.run(COST.scan, () => searchProducts(lanes, narrowed, words))
-      : this.#meter.run(query.limit, () => listProducts(lanes, narrowed));
+    return this.#meter.run(COST.scan, () => listLocations(this.#services.lanes, scope, narrowed));
+  }
+
+  deliveryMethods(query: IdQuery): Promise<string[]> {
+    const narrowed = { ...query, tenantId: this.#tenantId };
+    return this.#meter.run(COST.scan, () => listDeliveryMethods(this.#services.lanes, narrowed));
   }
 
   changes(query: ChangeQuery): Promise<ChangePage> {

@@ -20,6 +20,8 @@ export const LIMITS = {
   variableItems: 10_000,
   listItems: 1_000,
   searchWords: 20,
+  // Each letter becomes a pattern of all its accented forms, which takes 0.2 ms to compile.
+  searchCharacters: 500,
   pageItems: 1_000,
   retireStepRecords: 5_000,
   snapshotRecords: 10_000,

@@ -26,6 +26,8 @@ export interface RecordFilter extends Filter {
   figure?: FigureFilter;
   /** Excluded. */
   computedBefore?: Timestamp;
+  /** What the product's id must hold. Only SQL tests it: see store/search-sql.ts. */
+  productWords?: string[];
 }
 
 export interface ChangeFilter extends Filter {

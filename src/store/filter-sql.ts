@@ -4,6 +4,7 @@ import { KEY_PARTS, KEY_SEPARATOR, QUALIFIERS, SCOPES, type Scope } from "../dom
 import { toSortable } from "../domain/timestamp.js";
 import { figureCondition } from "./records/figure-columns.js";
 import { CHANGE_QUANTITY, hasEventId } from "./records/record-format.js";
+import { holdsWords } from "./search-sql.js";
 import { allOf, join, raw, type Sql, sql } from "./sql.js";
 
 /** The encoded keys from `from` until just before `to`. */
@@ -20,10 +21,15 @@ export function keyRange(...parts: [Scope, ...string[]]): KeyRange {
   return { from: prefix + KEY_SEPARATOR, to: prefix + PAST_SEPARATOR };
 }
 
-/** The keys of a product that another table names. */
-export function productRange(scope: Scope, productId: Sql): Sql {
-  const prefix = sql`${keyRange(scope).from} || ${productId}`;
+/** The keys of a product, or of a product at a location, that another table names. */
+export function productRange(scope: Scope, ...ids: [productId: Sql, location?: Sql]): Sql {
+  const prefix = sql`${keyRange(scope).from} || ${join(ids, ` || chr(${KEY_SEPARATOR.charCodeAt(0)}) || `)}`;
   return sql`key > ${prefix} || ${KEY_SEPARATOR} AND key < ${prefix} || ${PAST_SEPARATOR}`;
+}
+
+/** One location's keys within the bounds, both excluded, in a form that only its index can serve. */
+export function locationRange(location: Sql, low: Sql, high: Sql): Sql {
+  return sql`(location, key) > (${location}, ${low}) AND (location, key) < (${location}, ${high})`;
 }
 
 export function keyPart(part: (typeof KEY_PARTS)[number]): Sql {
@@ -55,10 +61,11 @@ export function oneOf(value: Sql, allowed: Allowed): Sql[] {
 /** Of a row of `availability`. Told by the rank, which any release replaces with a fresh event's. */
 export const NOT_RETIRED = raw(`rank NOT LIKE '%${RETIREMENT_SUFFIX}'`);
 
-/** The conditions on a record besides its product and location, which pick the index. */
+/** The conditions on a record besides its lists of products and locations, which pick the index. */
 export function recordConditions(filter: RecordFilter): Sql[] {
-  const { figure, computedBefore } = filter;
+  const { figure, computedBefore, productWords } = filter;
   const conditions = stockConditions(filter);
+  if (productWords) conditions.push(holdsWords(keyPart("productId"), productWords));
   if (figure) conditions.push(figureCondition(figure));
   if (computedBefore !== undefined) conditions.push(sql`rank < ${toSortable(computedBefore)}`);
   return conditions;

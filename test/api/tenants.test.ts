@@ -30,6 +30,9 @@ const ROOT_FIELDS = {
     [own(1)],
   ],
   productIds: ["{ items }", { items: ["SHARED"] }],
+  shipNodes: ["{ items }", { items: ["LEEDS"] }],
+  distributionGroupIds: ["{ items }", { items: ["UK-WEB"] }],
+  deliveryMethods: ["{ items }", { items: ["SHP"] }],
   changes: [
     "{ items { availability { productId tenantId sellableQuantity } } }",
     { items: [{ availability: own(1) }, { availability: own(2) }] },
@@ -78,6 +81,11 @@ describeBoth("a caller that is bound to a tenant", (newDatabase) => {
         networkEvent(id, 1, 80, { tenantId }),
       ]),
     );
+    const elsewhere = { tenantId: "THEIRS", deliveryMethod: "PICK" };
+    others.push(
+      nodeEvent("A", 1, 70, { ...elsewhere, shipNode: "YORK" }),
+      networkEvent("A", 1, 80, { ...elsewhere, distributionGroupId: "EU-WEB" }),
+    );
     await admin.ingest(others.slice(0, 12));
     await boundTo("OURS").ingest(nodeEvent("SHARED", 1, 1), networkEvent("SHARED", 1, 2));
     await admin.ingest(others.slice(12));
@@ -109,6 +117,7 @@ describeBoth("a caller that is bound to a tenant", (newDatabase) => {
         `{ nodeAvailability(${filter}) { items { id } } }`,
         `{ networkAvailability(${filter}) { items { id } } }`,
         `{ nodeTotals(productIds: [], ${filter}) { nodeCount } }`,
+        `{ productIds(${filter}) { items } }`,
         `{ changes(${filter}) { headCursor } }`,
         `subscription { availabilityChanged(${filter}, snapshot: true) { cursor } }`,
       ]) {

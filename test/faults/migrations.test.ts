@@ -218,11 +218,11 @@ describeOwnPostgres("migrating", () => {
     expect((await upgrade()).message).toMatch(advice);
     await sql(
       url,
-      `DROP TABLE discarded_letter, webhook, product, data_migration, source_failure, newest_event,
+      `DROP TABLE discarded_letter, webhook, product, location, data_migration, source_failure, newest_event,
         parent, variant, channel, channel_term, channel_answer`,
     );
     expect((await upgrade()).message).toMatch(advice);
-    await sql(url, "DROP FUNCTION add_products, event_time, note_newest_events");
+    await sql(url, "DROP FUNCTION add_products, add_locations, event_time, note_newest_events");
     expect(await upgrade()).toBeUndefined();
   });
 });

@@ -37,11 +37,21 @@ export function readRecordFilter(args: AvailabilityArgs, at: Moment): RecordFilt
   const inStock = args.inStock ?? undefined;
   const maxQuantity = args.maxQuantity ?? undefined;
   const byFigure = (known ?? inStock ?? maxQuantity) !== undefined;
+  const words = readWords("productIdContains", args.productIdContains);
   return {
     ...readFilter(args),
+    productWords: words.length > 0 ? words : undefined,
     figure: byFigure ? { at, known, inStock, maxQuantity } : undefined,
     computedBefore: args.computedBefore ?? undefined,
   };
+}
+
+export function readWords(name: string, text: string | null | undefined): string[] {
+  if (!text) return [];
+  const words = [...new Set(text.split(/\s+/).filter(Boolean))];
+  checkLimit(`words in ${name}`, words.length, LIMITS.searchWords);
+  checkLimit(`characters in ${name}`, words.join("").length, LIMITS.searchCharacters);
+  return words.map((word) => readId(name, word));
 }
 
 export function readPeriod({ since, until }: ChangesArgs): {

@@ -5,8 +5,8 @@ import { AdminResolver } from "./resolvers/admin.js";
 import { AvailabilityResolver } from "./resolvers/availability.js";
 import { ChangesResolver } from "./resolvers/changes.js";
 import { ChannelsResolver } from "./resolvers/channels.js";
+import { IdsResolver } from "./resolvers/ids.js";
 import { IngestResolver } from "./resolvers/ingest.js";
-import { ProductsResolver } from "./resolvers/products.js";
 import { RetireResolver } from "./resolvers/retire.js";
 import { VariantsResolver } from "./resolvers/variants.js";
 import { WindowResolver } from "./types/window.js";
@@ -14,7 +14,7 @@ import { WindowResolver } from "./types/window.js";
 export const schema: GraphQLSchema = buildSchemaSync({
   resolvers: [
     AvailabilityResolver,
-    ProductsResolver,
+    IdsResolver,
     ChangesResolver,
     ChannelsResolver,
     IngestResolver,

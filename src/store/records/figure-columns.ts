@@ -26,8 +26,20 @@ export function storedFigure(at: Moment, row: Row = ""): Sql {
 }
 
 /** It lets the rows with no steps pass, for `matchesFigures` to decide. */
-export function figureCondition({ at, known, inStock, maxQuantity }: FigureFilter): Sql {
-  const figure = storedFigure(at);
+export function figureCondition(filter: FigureFilter): Sql {
+  return sql`(NOT ${hasSteps()} OR ${matches(storedFigure(filter.at), filter)})`;
+}
+
+/** When a row next starts or ceases to match. NULL where it never does, or has no steps. */
+export function nextTurnover(filter: FigureFilter): Sql {
+  return sql`CASE WHEN step_times IS NOT NULL AND ${hasSteps()} THEN (
+    SELECT min(time) FROM unnest(step_times, step_quantities[2:]) AS step (time, quantity)
+    WHERE time > (SELECT ${filter.at}::text::timestamp)
+      AND ((${matches(sql`quantity`, filter)}) IS TRUE)
+        <> ((${matches(storedFigure(filter.at), filter)}) IS TRUE)) END`;
+}
+
+function matches(figure: Sql, { known, inStock, maxQuantity }: FigureFilter): Sql {
   const conditions: Sql[] = [];
   if (known !== undefined) conditions.push(sql`(${figure} IS NOT NULL) = ${known}`);
   if (inStock !== undefined) conditions.push(sql`(${figure} > 0) = ${inStock}`);
@@ -35,7 +47,7 @@ export function figureCondition({ at, known, inStock, maxQuantity }: FigureFilte
   if (maxQuantity !== undefined) {
     conditions.push(sql`${figure} <= ${String(maxQuantity)}::text::numeric`);
   }
-  return sql`(NOT ${hasSteps()} OR ${allOf(conditions)})`;
+  return allOf(conditions);
 }
 
 /** A row's Standing as one value with no tab or line break, for `decodeStanding`. */

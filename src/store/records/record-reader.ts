@@ -104,7 +104,7 @@ function rowMatcher(filter: RecordFilter): (row: RecordRow) => boolean {
 function lookupRanges({ scope, filter, after }: RecordQuery): KeyRange[] | null {
   const { productIds } = filter;
   const locations = filter.locations[scope];
-  if (!productIds || after) return null;
+  if (!productIds || after || filter.productWords) return null;
   const tooMany = locations
     ? productIds.size * locations.size > MAX_PRODUCT_LOCATION_PAIRS
     : productIds.size > MAX_PRODUCTS;

@@ -1,12 +1,14 @@
-import { SCOPES } from "../../domain/key.js";
+import { SCOPES, type Scope } from "../../domain/key.js";
 import type { Lanes } from "../connection/lanes.js";
-import { NOT_RETIRED, productRange, TENANT } from "../filter-sql.js";
-import { allOf, join, literalPattern, sql } from "../sql.js";
+import { keyPart, NOT_RETIRED, oneOf, productRange, stockConditions } from "../filter-sql.js";
+import { holdsWords } from "../search-sql.js";
+import { allOf, join, type Sql, sql } from "../sql.js";
 import type { ProductQuery } from "./list-products.js";
+import { indexedLocations } from "./select-records.js";
 
 /**
- * The products whose id holds every word, in any letter case. It looks through the small table of
- * ids, and asks the records only whether a match still has one that is not retired.
+ * The products whose id holds every word. It looks through the small table of ids, and asks the
+ * records only whether a match still has one that passes the filter and is not retired.
  * A plain list does not use that table: it would take a probe for each retired product.
  */
 export async function searchProducts(
@@ -14,18 +16,13 @@ export async function searchProducts(
   query: ProductQuery,
   words: string[],
 ): Promise<string[]> {
-  const { prefix, tenantId, after = "", limit } = query;
+  const { prefix, filter, after = "", limit } = query;
   const conditions = [
     sql`id > ${after} AND id >= ${prefix} AND starts_with(id, ${prefix})`,
-    sql`id ~ ALL(${words.map(inAnyCase)}::text[])`,
-    ...(tenantId ? [sql`tenant_id = ${tenantId}`] : []),
+    holdsWords(sql`id`, words),
+    ...(filter.tenantId === undefined ? [] : [sql`tenant_id = ${filter.tenantId}`]),
   ];
-  const isLive = SCOPES.map(
-    (scope) => sql`(
-      SELECT true FROM availability WHERE ${productRange(scope, sql`id`)}
-        AND ${NOT_RETIRED} AND ${tenantId ? sql`${TENANT} = ${tenantId}` : sql`true`}
-      ORDER BY key LIMIT 1)`,
-  );
+  const isLive = SCOPES.map((scope) => hasRecord(scope, query));
   // OFFSET keeps the planner from asking the records about ids that do not match.
   const rows = await lanes.scans.query<{ id: string }>(sql`
     SELECT id FROM (
@@ -35,13 +32,15 @@ export async function searchProducts(
   return rows.map(({ id }) => id);
 }
 
-/** A pattern that spells out each letter's cases, since ids are in a collation that knows only ASCII's. */
-function inAnyCase(word: string): string {
-  return Array.from(word, (character) => {
-    const upper = character.toUpperCase();
-    const cases = new Set([character, character.toLowerCase(), upper, upper.toLowerCase()]);
-    return cases.size > 1
-      ? `(?:${[...cases].map(literalPattern).join("|")})`
-      : literalPattern(character);
-  }).join("");
+function hasRecord(scope: Scope, { filter }: ProductQuery): Sql {
+  const probe = (...where: Sql[]): Sql => sql`(
+    SELECT true FROM availability WHERE ${allOf([...where, NOT_RETIRED, ...stockConditions(filter)])}
+    ORDER BY key LIMIT 1)`;
+  const locations = indexedLocations(scope, filter);
+  if (!locations) {
+    const located = oneOf(keyPart("location"), filter.locations[scope]);
+    return probe(productRange(scope, sql`id`), ...located);
+  }
+  return sql`(SELECT true FROM unnest(${locations}::text[]) AS wanted (location_id)
+    WHERE ${probe(productRange(scope, sql`id`, sql`location_id`))} LIMIT 1)`;
 }

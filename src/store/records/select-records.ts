@@ -5,6 +5,7 @@ import {
   besidesTenant,
   keyPart,
   keyRange,
+  locationRange,
   NOT_RETIRED,
   oneOf,
   recordConditions,
@@ -41,6 +42,12 @@ export function isScan(scope: Scope, filter: RecordFilter): boolean {
   if (filter.productIds || locations?.size === 0) return false;
   if (!locations) return recordConditions(besidesTenant(filter)).length > 0;
   return recordConditions(filter).length > 0 || locations.size > MAX_INDEXED_LOCATIONS;
+}
+
+/** A filter's locations, where they are few enough to look each one up. */
+export function indexedLocations(scope: Scope, filter: RecordFilter): string[] | undefined {
+  const locations = filter.locations[scope];
+  return locations && locations.size <= MAX_INDEXED_LOCATIONS ? [...locations] : undefined;
 }
 
 /** Runs a statement of selectMatches in its lane. One that gives up as a page becomes a scan. */
@@ -80,8 +87,7 @@ export function selectMatches(query: Omit<RecordQuery, "maxBytes">, asScan: bool
 
   if (locations && !filter.productIds) {
     const { from, to } = keyRange(scope);
-    const range = sql`(location, key) > (wanted.id, ${after || from})
-      AND (location, key) < (wanted.id, ${to})`;
+    const range = locationRange(sql`wanted.id`, sql`${after || from}`, sql`${to}`);
     // A limit for each location reads a page from each, where `= ANY` would sort all they hold.
     return sql`
       SELECT found.* FROM unnest(${[...locations]}::text[]) AS wanted (id),

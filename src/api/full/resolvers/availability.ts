@@ -12,7 +12,7 @@ import {
 import { momentAt } from "../../../domain/timestamp.js";
 import { smallRow } from "../../../overload/cost.js";
 import { decodeRecord, measureRecord } from "../../../store/records/record-format.js";
-import { Cost, PageCost } from "../../operations/field-cost.js";
+import { Cost, PageCost, selects } from "../../operations/field-cost.js";
 import { badCursor, readFilter, readFirst, readRecordFilter } from "../arguments.js";
 import type { Context } from "../context.js";
 import { type AvailabilityArgs, NetworkArgs, NodeArgs, TotalsArgs } from "../types/args.js";
@@ -92,7 +92,11 @@ async function readPage(
       return new Availability(record, figureAt(record, at));
     },
   });
-  return toPage(page, ({ key }) => availabilityId(key));
+  const result = toPage(page, ({ key }) => availabilityId(key));
+  const { figure } = filter;
+  if (!figure || !selects(info, "validUntil")) return result;
+  const last = page.hasMore ? page.last?.key : undefined;
+  return { ...result, validUntil: await reader.turnover({ scope, filter, figure, after, last }) };
 }
 
 function readAfter(scope: Scope, after: string): string {

@@ -13,6 +13,8 @@ const anyOf = (what: string): PropertyDecorator =>
     description: `Any of these ${what}. Omitted matches all, and [] none.`,
   });
 
+const EVERY_WORD = "every word of this, anywhere, in any letter case and with any accents";
+
 const ProductIds = anyOf("products");
 const ShipNodes = anyOf("ship nodes");
 const DistributionGroupIds = anyOf("distribution groups");
@@ -40,6 +42,12 @@ export class PageArgs {
 export class AvailabilityArgs extends PageArgs {
   @ProductIds productIds?: string[] | null;
   @Filter filter?: StockFilter | null;
+
+  @Field(() => String, {
+    nullable: true,
+    description: `Only products whose id holds ${EVERY_WORD}.`,
+  })
+  productIdContains?: string | null;
 
   @Field(() => Boolean, {
     nullable: true,
@@ -86,15 +94,19 @@ export class TotalsArgs {
 }
 
 @ArgsType()
-export class ProductsArgs extends PageArgs {
+export class IdsArgs extends PageArgs {
+  @Field(() => String, { nullable: true, description: `Only ids that hold ${EVERY_WORD}.` })
+  contains?: string | null;
+}
+
+@ArgsType()
+export class ProductsArgs extends IdsArgs {
   @Field(() => String, { nullable: true, description: "Only ids that start so. Case-sensitive." })
   prefix?: string | null;
 
-  @Field(() => String, {
-    nullable: true,
-    description: "Only ids that hold every word of this, anywhere and in any letter case.",
-  })
-  contains?: string | null;
+  @ShipNodes shipNodes?: string[] | null;
+  @DistributionGroupIds distributionGroupIds?: string[] | null;
+  @Filter filter?: StockFilter | null;
 }
 
 @ArgsType()

@@ -1,5 +1,7 @@
 import { Field, ObjectType } from "type-graphql";
+import type { Timestamp } from "../../../domain/timestamp.js";
 import type { FittedPage } from "../../operations/reply.js";
+import { TimestampScalar } from "../../scalars.js";
 import { DeadLetter } from "./admin.js";
 import { Availability } from "./availability.js";
 import { AvailabilityChange } from "./change.js";
@@ -36,6 +38,15 @@ export class AvailabilityPage implements Page<Availability> {
 
   @Field(() => PageInfo)
   pageInfo!: PageInfo;
+
+  @Field(() => TimestampScalar, {
+    nullable: true,
+    description:
+      "When a window's start or end next adds a record to this page or takes one from it, by " +
+      "`known`, `inStock` or `maxQuantity`. No update marks that moment, so read the page again " +
+      "then. Null where none will. Selecting it takes a scan.",
+  })
+  validUntil?: Timestamp | null;
 }
 
 @ObjectType({
@@ -55,14 +66,17 @@ export class ChangePage implements Page<AvailabilityChange> {
   headCursor!: string;
 }
 
-@ObjectType({ simpleResolvers: true, description: "Product ids, in byte order." })
-export class ProductPage implements Page<string> {
+@ObjectType({ simpleResolvers: true, description: "Ids, in byte order." })
+export class IdPage implements Page<string> {
   @Field(() => [String])
   items!: Page<string>["items"];
 
   @Field(() => PageInfo)
   pageInfo!: PageInfo;
 }
+
+@ObjectType({ simpleResolvers: true, description: "Product ids, in byte order." })
+export class ProductPage extends IdPage {}
 
 @ObjectType({ simpleResolvers: true, description: "Dead letters, by order of arrival." })
 export class DeadLetterPage implements Page<DeadLetter> {
