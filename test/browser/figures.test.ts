@@ -82,7 +82,7 @@ describeBrowser("the board's figures", () => {
     await service.ingest({ ...nodeEvent(id, 3, 9), id: "second" });
     await expectTexts(page, `${HISTORY} td`).toEqual(["9", at(3), "second", "10", at(1), "first"]);
     await page.hover(`${HISTORY} .u-over`);
-    await expectTexts(page, `${HISTORY} figcaption span`).toEqual([`9 at ${at(3)}, second`]);
+    await expectTexts(page, `${HISTORY} figcaption span`).toEqual([`9 from ${at(3)}, second`]);
     await service.ingest(nodeEvent(id, 4, 9, { futureAvailability }));
     await expectTexts(page, `${WINDOWS} td`).toEqual(
       [
@@ -92,8 +92,48 @@ describeBrowser("the board's figures", () => {
     );
   });
 
+  test("in the history each event's windows hold until the next, and up to the present", async () => {
+    const [nine, eight, six, four, three, two] = [9, 8, 6, 4, 3, 2].map((hours) => inHours(-hours));
+    const event = (id, computeTs, availableQuantity, later) =>
+      nodeEvent(id, 0, availableQuantity, {
+        computeTs,
+        futureAvailability: later.map(([fromTs, availableQuantity]) => ({
+          fromTs,
+          availableQuantity,
+        })),
+      });
+    const { id, service, page } = await openProduct((id) => [
+      event(id, nine, 10, [
+        [eight, 0],
+        [six, 50],
+        [three, 7],
+      ]),
+      event(id, four, 49, []),
+    ]);
+    await page.click(".cell");
+    const quantities = `.figure b, ${HISTORY} td:first-child`;
+    await expectTexts(page, quantities).toEqual(["49", "49", "50", "0", "10"]);
+    const pointAt = async (share) => {
+      const plot = page.locator(`${HISTORY} .u-over`);
+      await plot.hover({ position: { x: (await plot.boundingBox()).width * share, y: 20 } });
+    };
+    await pointAt(2 / 9);
+    await expectTexts(page, `${HISTORY} figcaption span`).toEqual([`0 from ${eight}`]);
+
+    // Its second window had begun when it was computed, and its third begins with the panel open.
+    await service.ingest(
+      event(id, two, 0, [
+        [three, 25],
+        [inHours(2 / 3600), 24],
+      ]),
+    );
+    await expectTexts(page, quantities).toEqual(["24", "24", "25", "49", "50", "0", "10"]);
+    await pointAt(0.95);
+    await expectTexts(page, `${HISTORY} figcaption span`).toEqual([`25 from ${two}`]);
+  });
+
   test("a cell shows the window that holds now, and is marked where none does", async () => {
-    const ended = { toTs: inHours(-2.5), availableQuantity: 12 };
+    const ended = { toTs: inHours(-2.1), availableQuantity: 12 };
     const { id, service, page } = await openProduct((id) => [
       withWindows(id, [ended], "A"),
       withWindows(id, [ended, { fromTs: ended.toTs, availableQuantity: 3 }], "B"),
@@ -113,7 +153,7 @@ describeBrowser("the board's figures", () => {
   test("ages and windows follow the service's clock, not the viewer's", async () => {
     const currentAvailability = { toTs: inHours(1), availableQuantity: 5 };
     const { page } = await openProduct(
-      (id) => nodeEvent(id, 1, 0, { computeTs: inHours(-3.5), currentAvailability }),
+      (id) => nodeEvent(id, 1, 0, { computeTs: inHours(-3.1), currentAvailability }),
       { prepare: (page) => page.clock.setSystemTime(inHours(48)) },
     );
     await page.locator(".cell").waitFor();
@@ -178,7 +218,7 @@ describeBrowser("the board's figures", () => {
     await service.ingest(nodeEvent(id, 2, 9));
     await expect.poll(() => page.evaluate("flashes")).toBe(1);
     await page.getByLabel("Location").fill("nowhere");
-    await expectTexts(page, FIGURES).toEqual([]);
+    await page.getByText("at a location that matches “nowhere”").waitFor();
     await page.getByLabel("Location").fill("");
     await page.click(".cell");
     await expectTexts(page, ".figure b").toEqual(["9"]);

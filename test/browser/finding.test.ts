@@ -1,7 +1,6 @@
 import { beforeAll, expect, test } from "vitest";
 import { describeBrowser, expectTexts } from "../support/browser.js";
-import { at, networkEvent, nodeEvent, range } from "../support/events.js";
-import { retire } from "../support/retire.js";
+import { networkEvent, nodeEvent, range } from "../support/events.js";
 import {
   FIGURES,
   follow,
@@ -19,7 +18,7 @@ const NODES = ["BATH", "DERBY", "HULL", "LEEDS", "YORK"];
 
 describeBrowser("finding things on the board", () => {
   const board = sharedBoard();
-  const restock = inHours(49.5);
+  const restock = inHours(47.3);
   const atYork = (id, quantity, data = {}) =>
     nodeEvent(id, 0, quantity, { shipNode: "YORK", computeTs: inHours(-0.5), ...data });
   const comingAt = (fromTs) => ({ futureAvailability: [{ fromTs, availableQuantity: 40 }] });
@@ -107,7 +106,7 @@ describeBrowser("finding things on the board", () => {
     await follow(page, "Out of stock");
     await expectTexts(page, NAMES).toEqual(["KETTLE-COPPER", "TEAPOT", "TONGS"]);
     await expectTexts(page, ".back").toEqual([
-      expect.stringMatching(/40 expected in 2 d$/),
+      expect.stringMatching(/40 expected in 47 h$/),
       "No date",
       "No date",
     ]);
@@ -116,6 +115,9 @@ describeBrowser("finding things on the board", () => {
     await expectTexts(page, NAMES).toEqual(["KETTLE-COPPER"]);
     await page.getByLabel("Search products").fill("");
     await expectTexts(page, NAMES).toHaveLength(3);
+
+    await follow(page, "Unknown");
+    await expectTexts(page, `${NAMES}, ${FIGURES}`).toEqual(["TRAY", "Expired"]);
 
     await follow(page, "Low");
     await expectTexts(page, NAMES).toEqual(["Red Kettle"]);
@@ -133,18 +135,6 @@ describeBrowser("finding things on the board", () => {
     await expectTexts(page, `${NAMES}, ${FIGURES}`).toEqual(["VASE", "9"]);
   });
 
-  test("a store's list is live", async () => {
-    const { service } = board;
-    const event = (id, second, quantity) => nodeEvent(id, second, quantity, { shipNode: "ELY" });
-    await service.ingest(event("X1", 1, 0), event("X2", 1, 1), event("X3", 1, 0));
-    const page = await board.open({ tab: "store", store: "ELY", show: "out" });
-    await expectTexts(page, NAMES).toEqual(["X1", "X3"]);
-    await service.ingest(event("X1", 2, 6), event("X2", 2, 0));
-    await expectTexts(page, NAMES).toEqual(["X2", "X3"]);
-    await retire(service, at(5), { productIds: ["X3"] });
-    await expectTexts(page, NAMES).toEqual(["X2"]);
-  });
-
   test("a search closes the panel for good, and Escape closes it from anywhere", async () => {
     const page = await board.open({ search: "kettle" });
     const search = page.getByLabel("Search products");
@@ -160,26 +150,6 @@ describeBrowser("finding things on the board", () => {
     await search.press("Escape");
     await expectTexts(page, ".detail").toEqual([]);
     expect(await search.inputValue()).toBe("copper");
-  });
-
-  test("it works by keyboard", async () => {
-    await board.service.ingest(
-      nodeEvent("KEY-A", 1, 1),
-      nodeEvent("KEY-A", 1, 2, { shipNode: "YORK" }),
-      nodeEvent("KEY-B", 1, 3),
-      nodeEvent("KEY-C", 1, 4, { shipNode: "YORK" }),
-    );
-    const page = await board.open({ search: "KEY-" });
-    await expectTexts(page, FIGURES).toHaveLength(4);
-    await page.getByLabel("Delivery method").focus();
-    for (const [key, figure] of Object.entries({ Tab: "1", ArrowRight: "2", ArrowDown: "4" })) {
-      await page.keyboard.press(key);
-      await expectTexts(page, ".cell:focus b").toEqual([figure]);
-    }
-    await page.keyboard.press("Enter");
-    await expectTexts(page, ".detail:focus .figure b").toEqual(["4"]);
-    await page.keyboard.press("Escape");
-    await expectTexts(page, ".cell:focus b, .detail").toEqual(["4"]);
   });
 
   test("on a phone it hints at hidden columns, keeps Close in sight, and turns to a page's top", async () => {
@@ -219,11 +189,37 @@ describeBrowser("finding things on the board", () => {
     await board.service.ingest(atNodes("ZBIG-B", 10_000));
     const page = await board.open({ search: "zbig" });
     await expectTexts(page, PRODUCTS).toEqual(["ZBIG-A"]);
-    await page.getByText("The first 40 of 300 locations").waitFor();
+    await page.getByText("40 of 300 locations").waitFor();
     await press(page, "Next");
     await page.getByText("too many records").waitFor();
-    await page.getByLabel("Location").fill("N776");
-    await expectTexts(page, FIGURES).toEqual(["777"]);
+    await page.getByLabel("Location").fill("n7760");
+    await expectTexts(page, FIGURES).toEqual(["7,761"]);
+  });
+
+  test("past 1,000 records every store and method is offered, and filters narrow the whole list", async () => {
+    await board.service.ingest(
+      nodeEvent("Zzz Café", 1, 6, { shipNode: "ZÜRICH", deliveryMethod: "LOCKER" }),
+      nodeEvent("Zzz Mug", 1, 7, { shipNode: "ZÜRICH" }),
+    );
+    const page = await board.open();
+    await page.getByLabel("Delivery method").selectOption("LOCKER");
+    await expectTexts(page, PRODUCTS).toEqual(["Zzz Café"]);
+    await page.getByLabel("Delivery method").selectOption("");
+    await page.getByLabel("Location").fill("zurich");
+    await expectTexts(page, PRODUCTS).toEqual(["Zzz Café", "Zzz Mug"]);
+    await page.getByLabel("Search products").fill("cafe");
+    await expectTexts(page, PRODUCTS).toEqual(["Zzz Café"]);
+    await follow(page, "ZÜRICH");
+    await expectTexts(page, NAMES).toEqual(["Zzz Café"]);
+    expect(await page.getByLabel("Search products").inputValue()).toBe("cafe");
+
+    await page.goto(`${board.service.url}/#tab=store`);
+    await page.getByLabel("Store id").fill("zurich");
+    await page.keyboard.press("Enter");
+    await expectTexts(page, NAMES).toEqual(["Zzz Café", "Zzz Mug"]);
+    expect(await page.inputValue(":focus")).toBe("ZÜRICH");
+    expect(await page.locator("datalist option").last().getAttribute("value")).toBe("ZÜRICH");
+    await expectTexts(page, "select option").toContain("LOCKER");
   });
 
   test("a page shrinks too where its snapshot has too many bytes", async () => {

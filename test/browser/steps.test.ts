@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { futureSteps, pastSteps } from "../../src/browser/board/steps.js";
+import { formatDuration } from "../../src/browser/board/format.js";
+import { closed, futureSteps, pastSteps } from "../../src/browser/board/steps.js";
 import { at } from "../support/events.js";
 
 const START = Date.parse(at(0));
@@ -35,14 +36,17 @@ test("a time with no window is unknown, and the window before it is drawn to its
   ]);
 });
 
-test("history has a gap after a retirement, and after the last window ends", () => {
+function figure(second, spans, more = {}) {
+  return { ...record(...spans), computeTs: at(second), acceptedAt: at(second), ...more };
+}
+
+test("history has a gap after a retirement, and where no window covers the time", () => {
   const figures = [
-    { computeTs: at(20), sellableQuantity: 3, known: true },
-    { computeTs: at(10), sellableQuantity: 0, retired: true },
-    { computeTs: at(0), sellableQuantity: 5, known: true },
-    { computeTs: at(-5), sellableQuantity: 0, known: false },
+    figure(20, [[null, at(30), 3]]),
+    figure(10, [[null, null, 0]], { retired: true }),
+    figure(-5, [[at(0), null, 5]]),
   ];
-  expect(points(pastSteps(figures, record([null, at(30), 3]), START + 40_000))).toEqual([
+  expect(points(closed(pastSteps(figures), START + 40_000))).toEqual([
     [-5, null],
     [0, 5],
     [9.999, 5],
@@ -52,4 +56,22 @@ test("history has a gap after a retirement, and after the last window ends", () 
     [30, null],
     [40, null],
   ]);
+});
+
+test("an event from a clock that runs ahead holds from its acceptance", () => {
+  const early = figure(60, [[at(60), null, 25]], { acceptedAt: at(10) });
+  expect(points(pastSteps([early, figure(0, [[null, null, 0]])]))).toEqual([
+    [0, 0],
+    [10, 25],
+  ]);
+});
+
+test.each([
+  [119 / 3600, "119 s"],
+  [1.98, "119 min"],
+  [2.9, "3 h"],
+  [47, "47 h"],
+  [71, "3 d"],
+])("%d hours read as %s", (hours, text) => {
+  expect(formatDuration(Math.round(hours * 3_600_000))).toBe(text);
 });

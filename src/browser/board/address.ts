@@ -9,7 +9,7 @@ const DEFAULTS = {
   location: "",
   method: "",
   store: "",
-  /** Which of a store's records: "all", "out", "low" or "stale". */
+  /** Which of a store's records: "all", "out", "low", "unknown" or "stale". */
   show: "all",
   lowAt: "5",
   staleHours: "24",

@@ -27,10 +27,11 @@ export function formatCount(count: number, noun: string): string {
   return `${formatQuantity(count)} ${noun}${count === 1 ? "" : "s"}`;
 }
 
+/** Rounded, in the largest unit that fits twice: "1 d" would be far from 47 hours. */
 export function formatDuration(ms: number): string {
   const seconds = Math.floor(ms / 1000);
-  const [unit, length] = UNITS.find(([, length]) => seconds >= length) ?? ["s", 1];
-  return `${Math.floor(seconds / length)} ${unit}`;
+  const [unit, length] = UNITS.find(([, length]) => seconds >= 2 * length) ?? ["s", 1];
+  return `${Math.round(seconds / length)} ${unit}`;
 }
 
 export function formatAge(ms: number): string {

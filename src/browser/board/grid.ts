@@ -1,6 +1,6 @@
 import { describeQualifiers, locationOf, qualifiers } from "./format.js";
 import type { LiveStock } from "./queries/live-stock.js";
-import type { Availability } from "./queries/operations.js";
+import type { Availability, RecordKey } from "./queries/operations.js";
 
 export interface Column {
   id: string;
@@ -26,7 +26,7 @@ export interface Product {
 
 export interface Grid {
   columns: Column[];
-  /** How many locations match, of which `columns` are the first. */
+  /** How many locations there are, of which `columns` may be only some. */
   locationCount: number;
   products: Product[];
 }
@@ -34,22 +34,21 @@ export interface Grid {
 const MAX_COLUMNS = 40;
 const { compare } = new Intl.Collator(undefined, { numeric: true });
 
-/** Lays records out as products against locations, networks first. Empty filters match all. */
-export function toGrid(stock: LiveStock, deliveryMethod: string, location: string): Grid {
+/** Lays records out as products against locations, networks first. The chosen cell has a column. */
+export function toGrid(stock: LiveStock, chosen: RecordKey | null): Grid {
   const columns = new Map<string, Column>();
   const byProduct = new Map(stock.productIds.map((id): [string, Availability[]] => [id, []]));
-  const wanted = location.toLowerCase();
   for (const record of stock.records) {
-    const name = locationOf(record);
     if (record.retired) continue;
-    if (deliveryMethod && record.deliveryMethod !== deliveryMethod) continue;
-    if (!name.toLowerCase().includes(wanted)) continue;
     const id = columnId(record);
-    columns.set(id, { id, name, isNetwork: record.shipNode === null });
+    columns.set(id, { id, name: locationOf(record), isNetwork: record.shipNode === null });
     byProduct.get(record.productId)?.push(record);
   }
+  const chosenId = chosen && columnId(chosen);
   return {
-    columns: [...columns.values()].sort(byId).slice(0, MAX_COLUMNS),
+    columns: [...columns.values()]
+      .sort(byId)
+      .filter(({ id }, index) => index < MAX_COLUMNS || id === chosenId),
     locationCount: columns.size,
     products: [...byProduct].map(([productId, records]) => toProduct(productId, records)),
   };
@@ -79,7 +78,7 @@ function toProduct(productId: string, records: Availability[]): Product {
 }
 
 /** A node and a network may have the same name. */
-function columnId(record: Availability): string {
+function columnId(record: RecordKey): string {
   return `${record.shipNode === null ? "network" : "node"} ${locationOf(record)}`;
 }
 

@@ -9,17 +9,29 @@ export interface Step {
   caption: string;
 }
 
+export interface PastStep extends Step {
+  /** The event or retirement whose step it is. */
+  figure: Figure;
+  /** As it is printed. */
+  from: string;
+}
+
 const HOUR_MS = 3_600_000;
 
-/** Figures, given newest first, by computeTs. From the last until now, `current`'s windows hold. */
-export function pastSteps(figures: Figure[], current: Windows | undefined, now: number): Step[] {
-  const steps = figures.toReversed().map(figureStep);
-  if (current) {
-    const since = steps.at(-1)?.ms ?? now;
-    const edges = edgesOf(current).filter(({ ms }) => ms > since && ms <= now);
-    steps.push(...edges.map(windowStep));
-  }
-  return closed(steps, now);
+/**
+ * Each figure's windows hold from its computeTs until the next figure's. They come newest first,
+ * and the steps oldest first. Those of the newest figure go on past the present.
+ */
+export function pastSteps(figures: Figure[]): PastStep[] {
+  let until = Number.POSITIVE_INFINITY;
+  const byFigure = figures.map((figure) => {
+    // One from a clock that runs ahead has held since it was accepted.
+    const since = Math.min(Date.parse(figure.computeTs), Date.parse(figure.acceptedAt), until);
+    const steps = stepsOf(figure, since, until);
+    until = since;
+    return steps;
+  });
+  return byFigure.reverse().flat();
 }
 
 /** What is sellable from now on. */
@@ -30,12 +42,24 @@ export function futureSteps(record: Windows, now: number): Step[] {
   return closed(steps, last + ((last - now) / 3 || HOUR_MS));
 }
 
-function figureStep({ sellableQuantity, known, computeTs, eventId, retired }: Figure): Step {
-  const ms = Date.parse(computeTs);
-  if (retired) return { ms, quantity: null, caption: `Retired as of ${computeTs}` };
-  if (!known) return { ms, quantity: null, caption: `Unknown at ${computeTs}` };
-  const caption = `${formatQuantity(sellableQuantity)} at ${computeTs}`;
-  return { ms, quantity: sellableQuantity, caption: eventId ? `${caption}, ${eventId}` : caption };
+function stepsOf(figure: Figure, since: number, until: number): PastStep[] {
+  const { computeTs, eventId, retired } = figure;
+  const step = (ms: number, quantity: number | null, from: string): PastStep => {
+    const caption = `${describeQuantity(quantity, retired)} from ${from}`;
+    return { ms, quantity, figure, from, caption: eventId ? `${caption}, ${eventId}` : caption };
+  };
+  if (retired) return [step(since, null, computeTs)];
+  const steps = [step(since, sellableAt(figure, since), computeTs)];
+  for (const { ms, quantity } of edgesOf(figure)) {
+    if (ms <= since || ms >= until || quantity === steps.at(-1)?.quantity) continue;
+    steps.push(step(ms, quantity, new Date(ms).toISOString()));
+  }
+  return steps;
+}
+
+export function describeQuantity(quantity: number | null, retired: boolean): string {
+  if (retired) return "Retired";
+  return quantity === null ? "Unknown" : formatQuantity(quantity);
 }
 
 function windowStep({ ms, quantity }: Omit<Step, "caption">): Step {
@@ -48,7 +72,7 @@ function windowStep({ ms, quantity }: Omit<Step, "caption">): Step {
 }
 
 /** A line needs two points, so the last step, and each one before a gap, is repeated at its end. */
-function closed(steps: Step[], endMs: number): Step[] {
+export function closed(steps: Step[], endMs: number): Step[] {
   return steps.flatMap((step, index) => {
     const next = steps[index + 1];
     if (!next) return [step, { ...step, ms: Math.max(endMs, step.ms + 1000) }];

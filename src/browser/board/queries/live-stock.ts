@@ -1,43 +1,46 @@
 import type { Client } from "graphql-ws";
 import { useEffect, useRef, useState } from "preact/hooks";
 import { type Failure, watch } from "./connection.js";
-import {
-  type Availability,
-  CHANGED_PRODUCTS,
-  type ChangedProducts,
-  STOCK,
-  type Stock,
-} from "./operations.js";
+import { type Availability, CHANGES, STOCK, type Stock } from "./operations.js";
 
 export interface LiveStock {
   /** The products that `records` are of: the last ones asked for, until the next have arrived. */
   productIds: string[];
   /** Those retired since the snapshot are among them. */
   records: Availability[];
+  /** Whether `records` are still for an earlier selection. */
+  pending: boolean;
   failure?: Failure;
   /** How many products were asked for, where their records overflow a snapshot. */
   tooMany?: number;
 }
 
-export interface Locations {
-  nodes: string[];
-  groups: string[];
+/** Which of a product's records are wanted. What is left out matches all. */
+export interface Selection {
+  nodes?: string[];
+  groups?: string[];
+  filter?: { deliveryMethods: string[] };
 }
+
+type Drawn = Omit<LiveStock, "pending"> & { variablesJson?: string };
 
 /** However fast updates come, the table is drawn no more often than this. */
 const DRAW_MS = 200;
 const FIRST_RETRY_MS = 1_000;
 const LAST_RETRY_MS = 15_000;
 
-/** The records of some products, at `locations` if they are given: a snapshot, then each update. */
+export function byMethod(method: string): Selection {
+  return method ? { filter: { deliveryMethods: [method] } } : {};
+}
+
+/** The selected records of some products: a snapshot, then each update. */
 export function useLiveStock(
   client: Client | undefined,
   productIds: string[],
-  locations?: Locations,
-  { mayBeEmpty = false } = {},
+  selection: Selection,
 ): LiveStock {
-  const [stock, setStock] = useState<LiveStock>({ productIds: [], records: [] });
-  const variablesJson = JSON.stringify({ productIds, ...locations });
+  const [stock, setStock] = useState<Drawn>({ productIds: [], records: [] });
+  const variablesJson = JSON.stringify({ productIds, ...selection });
 
   useEffect(() => {
     if (!client) return;
@@ -51,7 +54,7 @@ export function useLiveStock(
 
     const draw = (): void => {
       timer = undefined;
-      setStock({ productIds, records: [...records.values()] });
+      setStock({ productIds, records: [...records.values()], variablesJson });
     };
     const onChange = ({ availabilityChanged: { availability, cursor } }: Stock): void => {
       records.set(availability.id, availability);
@@ -65,7 +68,13 @@ export function useLiveStock(
       if (!failure.code) return;
       clearTimeout(timer);
       if (failure.limit === "snapshot") {
-        setStock({ productIds: [], records: [], failure, tooMany: productIds.length });
+        setStock({
+          productIds: [],
+          records: [],
+          failure,
+          tooMany: productIds.length,
+          variablesJson,
+        });
         return;
       }
       setStock((last) => ({ ...last, failure }));
@@ -76,9 +85,8 @@ export function useLiveStock(
       timer = undefined;
       hasSnapshot = false;
       records.clear();
-      // An empty snapshot sends nothing, so where one is likely it is drawn beforehand.
-      if (productIds.length === 0 || mayBeEmpty) draw();
-      if (productIds.length > 0) stop = watch(client, STOCK, variables, onChange, onFailure);
+      if (productIds.length === 0) draw();
+      else stop = watch(client, STOCK, variables, onChange, onFailure);
     };
 
     start();
@@ -86,16 +94,16 @@ export function useLiveStock(
       clearTimeout(timer);
       stop();
     };
-  }, [client, variablesJson, mayBeEmpty]);
+  }, [client, variablesJson]);
 
-  return stock;
+  return { ...stock, pending: stock.variablesJson !== variablesJson };
 }
 
 /** Tells of each matching change, so that a query can be repeated then, and seldom otherwise. */
 export function useChanges(
   client: Client | undefined,
   filter: object,
-  onChange: (productId: string) => void,
+  onChange: (record: Availability) => void,
 ): void {
   const listener = useRef(onChange);
   listener.current = onChange;
@@ -107,11 +115,11 @@ export function useChanges(
     let stop: () => void;
     let failures = 0;
     const start = (): void => {
-      stop = watch<ChangedProducts>(
+      stop = watch<Stock>(
         client,
-        CHANGED_PRODUCTS,
+        CHANGES,
         JSON.parse(filterJson),
-        ({ availabilityChanged }) => listener.current(availabilityChanged.availability.productId),
+        ({ availabilityChanged }) => listener.current(availabilityChanged.availability),
         ({ code }) => {
           stop();
           if (code) timer = setTimeout(start, retryMs(failures++));

@@ -5,12 +5,29 @@ import type { Timestamp } from "../../../domain/timestamp.js";
 export interface Page<Item> {
   items: Item[];
   pageInfo: { hasNextPage: boolean; endCursor: string | null };
+  /** Of a list of records: when the clock next changes which are in it. */
+  validUntil?: string | null;
 }
 export const PAGE_INFO = "pageInfo { hasNextPage endCursor }";
 
-export const PRODUCTS = `query Products($contains: String, $first: Int!, $after: String) {
-  productIds(contains: $contains, first: $first, after: $after) { items ${PAGE_INFO} }
+export const PRODUCTS = `query Products(
+  $contains: String, $nodes: [String!], $groups: [String!], $filter: StockFilter
+  $first: Int!, $after: String
+) {
+  productIds(
+    contains: $contains, shipNodes: $nodes, distributionGroupIds: $groups, filter: $filter
+    first: $first, after: $after
+  ) {
+    items ${PAGE_INFO}
+  }
 }`;
+
+export type IdList = "shipNodes" | "distributionGroupIds" | "deliveryMethods";
+export function idsQuery(list: IdList): string {
+  return `query Ids($contains: String, $first: Int!, $after: String) {
+    ${list}(contains: $contains, first: $first, after: $after) { items ${PAGE_INFO} }
+  }`;
+}
 
 /** With the delivery method, what tells apart the records of one product at one location. */
 export const QUALIFIERS = {
@@ -47,19 +64,21 @@ export interface Windows<Window = StockWindow> {
   futureAvailability: Window[];
 }
 
-const RECORD = `id ${KEY_FIELDS.join(" ")} computeTs retired
-  currentAvailability { fromTs toTs sellableQuantity }
+const WINDOWS = `computeTs currentAvailability { fromTs toTs sellableQuantity }
   futureAvailability { fromTs toTs sellableQuantity }`;
+
+const RECORD = `id ${KEY_FIELDS.join(" ")} retired ${WINDOWS}`;
 export interface Availability extends RecordKey, Windows {
   id: string;
   retired: boolean;
 }
 
 export const STOCK = `subscription Stock(
-  $productIds: [String!], $nodes: [String!], $groups: [String!]
+  $productIds: [String!], $nodes: [String!], $groups: [String!], $filter: StockFilter
 ) {
   availabilityChanged(
-    productIds: $productIds, shipNodes: $nodes, distributionGroupIds: $groups, snapshot: true
+    productIds: $productIds, shipNodes: $nodes, distributionGroupIds: $groups, filter: $filter
+    snapshot: true
   ) {
     cursor availability { ${RECORD} }
   }
@@ -68,40 +87,28 @@ export interface Stock {
   availabilityChanged: { cursor: string | null; availability: Availability };
 }
 
-export const CHANGED_PRODUCTS = `subscription ChangedProducts(
+export const CHANGES = `subscription Changes(
   $productIds: [String!], $nodes: [String!], $groups: [String!], $filter: StockFilter
-  $transitions: [Transition!]
 ) {
   availabilityChanged(
     productIds: $productIds, shipNodes: $nodes, distributionGroupIds: $groups, filter: $filter
-    transitions: $transitions
   ) {
-    availability { productId }
+    cursor availability { ${RECORD} }
   }
 }`;
-export interface ChangedProducts {
-  availabilityChanged: { availability: { productId: string } };
-}
 
 export const STORE_RECORDS = `query StoreRecords(
-  $store: String!, $productIds: [String!], $filter: StockFilter, $inStock: Boolean
+  $nodes: [String!], $contains: String, $filter: StockFilter, $known: Boolean, $inStock: Boolean
   $maxQuantity: Float, $computedBefore: Timestamp, $first: Int!, $after: String
 ) {
   nodeAvailability(
-    shipNodes: [$store], productIds: $productIds, filter: $filter, inStock: $inStock
-    maxQuantity: $maxQuantity, computedBefore: $computedBefore, first: $first, after: $after
+    shipNodes: $nodes, productIdContains: $contains, filter: $filter, known: $known
+    inStock: $inStock, maxQuantity: $maxQuantity, computedBefore: $computedBefore
+    first: $first, after: $after
   ) {
-    items { ${RECORD} } ${PAGE_INFO}
+    items { ${RECORD} } ${PAGE_INFO} validUntil
   }
 }`;
-
-/** The API lists no stores, so the board suggests those of the first records. */
-export const SAMPLE = `query Sample {
-  nodeAvailability(first: 1000) { items { shipNode deliveryMethod } }
-}`;
-export interface Sample {
-  nodeAvailability: { items: { shipNode: string; deliveryMethod: string }[] };
-}
 
 export const CELL_DETAIL = `query CellDetail(
   $productIds: [String!], $nodes: [String!], $groups: [String!], $filter: StockFilter
@@ -119,7 +126,7 @@ export const CELL_DETAIL = `query CellDetail(
     items { availability { ...Figure } }
   }
 }
-fragment Figure on Availability { sellableQuantity known computeTs eventId acceptedAt retired }
+fragment Figure on Availability { eventId acceptedAt retired ${WINDOWS} }
 fragment Current on Availability {
   ...Figure eventTime currentAvailability { ...Window } futureAvailability { ...Window }
 }
@@ -132,15 +139,12 @@ export interface CellDetail {
   networkAvailability: { items: Current[] };
   changes: { items: { availability: Figure }[] };
 }
-export interface Figure {
-  sellableQuantity: number;
-  known: boolean;
-  computeTs: Timestamp;
+export interface Figure<Window = StockWindow> extends Windows<Window> {
   eventId: string | null;
   acceptedAt: string;
   retired: boolean;
 }
-export interface Current extends Figure, Windows<DetailedWindow> {
+export interface Current extends Figure<DetailedWindow> {
   eventTime: string | null;
 }
 export interface DetailedWindow extends StockWindow {

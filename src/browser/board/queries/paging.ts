@@ -20,6 +20,7 @@ export async function readPage<Item>(
 ): Promise<Page<Item>> {
   const items: Item[] = [];
   let pageInfo = { hasNextPage: true, endCursor: after };
+  const turnovers: string[] = [];
   while (pageInfo.hasNextPage && items.length < first && !signal.aborted) {
     const data = await request<Record<string, Page<Item>>>(client, query, {
       ...variables,
@@ -29,8 +30,9 @@ export async function readPage<Item>(
     const page = Object.values(data)[0] as Page<Item>;
     items.push(...page.items);
     pageInfo = page.pageInfo;
+    if (page.validUntil) turnovers.push(page.validUntil);
   }
-  return { items, pageInfo };
+  return { items, pageInfo, validUntil: turnovers.sort()[0] };
 }
 
 export function readProducts(

@@ -21,8 +21,8 @@ export interface Polled<Data> {
 
 interface Answer<Data> {
   data?: Data;
-  failure?: Failure;
   variablesJson?: string;
+  failed?: { failure: Failure; variablesJson: string };
 }
 
 const ACTIVE_MS = 10_000;
@@ -30,6 +30,7 @@ const IDLE_MS = 30_000;
 const RETRY_MS = 5_000;
 /** However often a refresh is asked for, requests are at least this far apart. */
 const GAP_MS = 500;
+const STAND_IN_MS = 1_000;
 
 let lastInputAt = performance.now();
 for (const type of ["pointerdown", "keydown"]) {
@@ -71,7 +72,9 @@ export function usePolled<Variables, Data>(
           if (!signal.aborted) setAnswer({ data, variablesJson });
         } catch (error) {
           const failure = error as Failure;
-          if (!signal.aborted && failure.code) setAnswer((last) => ({ ...last, failure }));
+          if (!signal.aborted && failure.code) {
+            setAnswer((last) => ({ ...last, failed: { failure, variablesJson } }));
+          }
           if (isDenied(failure)) return;
           if (failure.code === "UNAVAILABLE") waitMs = RETRY_MS;
         }
@@ -81,7 +84,23 @@ export function usePolled<Variables, Data>(
     return () => controller.abort();
   }, [client, read, variablesJson, done]);
 
-  return { data: answer.data, failure: answer.failure, pending, refresh };
+  const failure =
+    answer.failed?.variablesJson === variablesJson ? answer.failed.failure : undefined;
+  return { data: answer.data, failure, pending, refresh };
+}
+
+/**
+ * Whether an answer may be shown. One to an earlier question stands in for a moment, so that typing
+ * does not flicker, and only while the next is on its way.
+ */
+export function useStandIn(isEarlier: boolean, isExpected: boolean): boolean {
+  const [isOver, setOver] = useState(false);
+  useEffect(() => {
+    if (!isEarlier || !isExpected) return setOver(isEarlier);
+    const timer = setTimeout(() => setOver(true), STAND_IN_MS);
+    return () => clearTimeout(timer);
+  }, [isEarlier, isExpected]);
+  return !isEarlier || (isExpected && !isOver);
 }
 
 function sleep(ms: number): Promise<void> {

@@ -4,6 +4,8 @@ import { serviceNow } from "../clock.js";
 import { formatAge } from "../format.js";
 
 const Tick = createContext(0);
+/** All that is drawn together shares one moment, so that a list and its cells cannot disagree. */
+let drawnAt: number | undefined;
 
 /** One timer for all that shows the time, so that a tick draws that and nothing else. */
 export function Clock({ children }: { children: ComponentChildren }): JSX.Element {
@@ -18,7 +20,13 @@ export function Clock({ children }: { children: ComponentChildren }): JSX.Elemen
 /** The service's time. The component is drawn again each second. */
 export function useNow(): number {
   useContext(Tick);
-  return serviceNow();
+  if (drawnAt === undefined) {
+    drawnAt = serviceNow();
+    queueMicrotask(() => {
+      drawnAt = undefined;
+    });
+  }
+  return drawnAt;
 }
 
 export function Age({ of }: { of: string | null }): JSX.Element {

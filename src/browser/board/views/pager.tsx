@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { useEffect } from "preact/hooks";
+import { useEffect, useRef } from "preact/hooks";
 import { navigate, refine } from "../address.js";
 import type { Page } from "../queries/operations.js";
 
@@ -20,7 +20,10 @@ export function Pager({ of, cursors, page, pending }: Props): JSX.Element | null
   }, [page, pending]);
 
   const next = page?.pageInfo.hasNextPage ? page.pageInfo.endCursor : null;
-  if (!next && cursors.length === 0) return null;
+  // It stays while a page is read, and the keyboard's focus with it.
+  const isShown = useRef(false);
+  isShown.current = Boolean(next) || cursors.length > 0 || (pending && isShown.current);
+  if (!isShown.current) return null;
   const turn = (button: HTMLElement, cursors: string[]): void => {
     refine({ cursors });
     const card = button.closest(".card");

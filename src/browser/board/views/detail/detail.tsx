@@ -8,6 +8,8 @@ import { useChanges } from "../../queries/live-stock.js";
 import { CELL_DETAIL, type CellDetail, type RecordKey } from "../../queries/operations.js";
 import { usePolled } from "../../queries/polling.js";
 import { Notice } from "../notice.js";
+import { focusList } from "../stock/table-keys.js";
+import { Waiting } from "../waiting.js";
 import { Absence, Explanation } from "./explanation.js";
 import { Ahead, History } from "./timeline.js";
 
@@ -24,9 +26,7 @@ export function Detail({
 
   const panel = useRef<HTMLElement>(null);
   const close = (): void => {
-    if (panel.current?.contains(document.activeElement)) {
-      document.querySelector<HTMLElement>(".cell[aria-expanded=true]")?.focus();
-    }
+    if (panel.current?.contains(document.activeElement)) focusList();
     navigate({ cell: null });
   };
   // Only a cell hands over the keyboard: a link or Back must not take it from a search box.
@@ -64,8 +64,9 @@ export function Detail({
         </button>
       </header>
       <Notice>{failure?.message}</Notice>
+      {!data && !failure && <Waiting client={client} />}
       {current ? <Explanation current={current} /> : data && <Absence last={logged[0]} />}
-      {figures.length > 0 && <History figures={figures} current={current} />}
+      {figures.length > 0 && <History figures={figures} />}
       {current && <Ahead current={current} />}
     </aside>
   );

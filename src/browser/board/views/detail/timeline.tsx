@@ -1,29 +1,32 @@
 import type { JSX } from "preact";
+import { useMemo } from "preact/hooks";
 import { endOf, NEVER } from "../../../../domain/figure.js";
-import { serviceNow } from "../../clock.js";
 import { formatCount, formatQuantity } from "../../format.js";
 import type { Current, Figure } from "../../queries/operations.js";
-import { futureSteps, pastSteps } from "../../steps.js";
+import { closed, describeQuantity, futureSteps, pastSteps } from "../../steps.js";
 import { allWindows } from "../../windows.js";
+import { useNow } from "../age.js";
 import { Plot } from "./plot.js";
 
-interface HistoryProps {
-  figures: Figure[];
-  current: Current | undefined;
-}
-
-export function History({ figures, current }: HistoryProps): JSX.Element {
+/** `figures` come newest first. */
+export function History({ figures }: { figures: Figure[] }): JSX.Element {
+  const now = useNow();
+  const all = useMemo(() => pastSteps(figures), [figures]);
+  // This clock may be a little behind the service's, whose newest event still counts.
+  const steps = all.filter(({ ms, figure }, n) => ms <= now || figure !== all[n - 1]?.figure);
   return (
     <section aria-label="History">
-      <Plot title="History" steps={pastSteps(figures, current, serviceNow())} />
+      <Plot title="History" steps={closed(steps, now)} />
       <Listing
         summary={figures.length === 1 ? "1 update" : `The last ${figures.length} updates`}
-        headings={["Sellable", "computeTs", "Event"]}
-        rows={figures.map(({ sellableQuantity, known, computeTs, eventId, retired }) =>
-          retired
-            ? ["Retired", computeTs, "none"]
-            : [known ? formatQuantity(sellableQuantity) : "Unknown", computeTs, eventId ?? "no id"],
-        )}
+        headings={["Sellable", "From", "Event"]}
+        rows={steps
+          .toReversed()
+          .map(({ quantity, from, figure: { retired, eventId } }) => [
+            describeQuantity(quantity, retired),
+            from,
+            retired ? "none" : (eventId ?? "no id"),
+          ])}
       />
     </section>
   );
@@ -31,7 +34,7 @@ export function History({ figures, current }: HistoryProps): JSX.Element {
 
 export function Ahead({ current }: { current: Current }): JSX.Element {
   const windows = allWindows(current);
-  const steps = futureSteps(current, serviceNow());
+  const steps = futureSteps(current, useNow());
   return (
     <section aria-label="Windows">
       {steps.some(({ quantity }) => quantity !== null) && (

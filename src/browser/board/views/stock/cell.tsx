@@ -1,25 +1,16 @@
 import type { JSX } from "preact";
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useEffect, useRef } from "preact/hooks";
 import { navigate } from "../../address.js";
 import { formatQuantity } from "../../format.js";
 import { type Availability, KEY_FIELDS, type RecordKey } from "../../queries/operations.js";
 import { lastEnd, sellableAt } from "../../windows.js";
 import { Age, useNow } from "../age.js";
-import { moveFocus } from "./table-keys.js";
+import { CellButton, type TabStop } from "./cell-button.js";
+
+export { useTabStop } from "./cell-button.js";
 
 const FLASH = { duration: 3_000, easing: "ease-in" };
 const STILL = matchMedia("(prefers-reduced-motion: reduce)");
-
-export interface TabStop {
-  id: string | undefined;
-  onFocus(id: string): void;
-}
-
-/** A table is one stop for Tab: the cell that last had the focus, or else the first. */
-export function useTabStop(ids: string[]): TabStop {
-  const [focusedId, onFocus] = useState<string>();
-  return { id: ids.find((id) => id === focusedId) ?? ids[0], onFocus };
-}
 
 interface Props {
   record: Availability;
@@ -31,36 +22,29 @@ interface Props {
 export function Cell({ record, chosen, tabStop }: Props): JSX.Element {
   const now = useNow();
   const quantity = sellableAt(record, now);
-  const button = useRef<HTMLButtonElement>(null);
+  const figure = useRef<HTMLElement>(null);
   const shown = useRef(quantity);
   useEffect(() => {
     const moved = (quantity ?? 0) - (shown.current ?? 0);
     shown.current = quantity;
     if (moved === 0 || STILL.matches) return;
     const backgroundColor = moved > 0 ? "var(--wash)" : "var(--warn-wash)";
-    button.current?.animate([{ offset: 0, backgroundColor }], FLASH);
+    figure.current?.parentElement?.animate([{ offset: 0, backgroundColor }], FLASH);
   }, [quantity]);
 
   const { kind, label, since } = describe(record, quantity, now);
   return (
-    <button
-      ref={button}
-      type="button"
+    <CellButton
+      id={record.id}
       class={`cell ${kind}`}
       title={quantity === null ? "No window covers the present: unknown, not zero" : undefined}
-      tabIndex={record.id === tabStop.id ? 0 : -1}
-      aria-expanded={KEY_FIELDS.every((field) => chosen?.[field] === record[field])}
-      onClick={({ currentTarget }) => {
-        // Safari does not focus a button that is clicked.
-        currentTarget.focus();
-        navigate({ cell: record });
-      }}
-      onFocus={() => tabStop.onFocus(record.id)}
-      onKeyDown={moveFocus}
+      isChosen={KEY_FIELDS.every((field) => chosen?.[field] === record[field])}
+      tabStop={tabStop}
+      onChoose={() => navigate({ cell: record })}
     >
-      <b>{label}</b>
+      <b ref={figure}>{label}</b>
       <Age of={since} />
-    </button>
+    </CellButton>
   );
 }
 

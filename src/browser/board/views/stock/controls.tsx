@@ -1,6 +1,8 @@
+import type { Client } from "graphql-ws";
 import type { JSX } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import { refine } from "../../address.js";
+import { useIds } from "../../queries/ids.js";
 
 const TYPING_MS = 120;
 
@@ -58,19 +60,20 @@ export function ProductSearch({ value }: { value: string }): JSX.Element {
 }
 
 interface MethodFilterProps {
+  client: Client | undefined;
   value: string;
-  /** What to offer. Repeats are fine. */
-  records: { deliveryMethod: string }[];
-  onChange(method: string): void;
+  /** Those on screen, which may have a method that is newer than the list. */
+  records?: { deliveryMethod: string }[];
 }
 
-export function MethodFilter({ value, records, onChange }: MethodFilterProps): JSX.Element {
-  const methods = new Set(["", value, ...records.map((record) => record.deliveryMethod)]);
+export function MethodFilter({ client, value, records = [] }: MethodFilterProps): JSX.Element {
+  const listed = useIds(client, "deliveryMethods") ?? [];
+  const methods = new Set(["", value, ...listed, ...records.map((one) => one.deliveryMethod)]);
   return (
     <select
       aria-label="Delivery method"
       value={value}
-      onChange={({ currentTarget }) => onChange(currentTarget.value)}
+      onChange={({ currentTarget }) => refine({ method: currentTarget.value })}
     >
       {[...methods].sort().map((name) => (
         <option key={name} value={name}>

@@ -1,15 +1,16 @@
 import type { JSX } from "preact";
-import { linkTo } from "../../address.js";
+import { linkTo, type View } from "../../address.js";
 import type { Grid } from "../../grid.js";
-import type { RecordKey } from "../../queries/operations.js";
-import { Cell, useTabStop } from "./cell.js";
+import { Cell } from "./cell.js";
+import { useTabStop } from "./cell-button.js";
 
 interface Props {
   grid: Grid;
-  chosen: RecordKey | null;
+  view: View;
 }
 
-export function ProductTable({ grid: { columns, products }, chosen }: Props): JSX.Element {
+export function ProductTable({ grid: { columns, products }, view }: Props): JSX.Element {
+  const { search, method, cell: chosen } = view;
   const tabStop = useTabStop(
     products.flatMap(({ rows }) =>
       rows.flatMap(({ cells }) => columns.flatMap(({ id }) => cells.get(id)?.id ?? [])),
@@ -32,7 +33,7 @@ export function ProductTable({ grid: { columns, products }, chosen }: Props): JS
                 name
               ) : (
                 // Not a stop for Tab, since there may be 40. The Store tab leads to the same place.
-                <a href={linkTo({ tab: "store", store: name })} tabIndex={-1}>
+                <a href={linkTo({ tab: "store", store: name, search, method })} tabIndex={-1}>
                   {name}
                 </a>
               )}

@@ -3,13 +3,14 @@ import type { JSX } from "preact";
 import type { View } from "../../address.js";
 import { describeQualifiers, formatDuration, formatMoment, formatQuantity } from "../../format.js";
 import type { Availability, RecordKey } from "../../queries/operations.js";
-import { MAX_PAGE_ITEMS } from "../../queries/paging.js";
 import { type StoreQuery, useStoreStock } from "../../queries/store-stock.js";
 import { nextStock, sellableAt } from "../../windows.js";
 import { useNow } from "../age.js";
 import { Notice } from "../notice.js";
 import { Pager } from "../pager.js";
-import { Cell, useTabStop } from "./cell.js";
+import { Waiting } from "../waiting.js";
+import { Cell } from "./cell.js";
+import { useTabStop } from "./cell-button.js";
 
 const HOUR_MS = 3_600_000;
 
@@ -27,22 +28,18 @@ export function StoreList({
   const now = useNow();
   const { page, records, pending, failure } = useStoreStock(client, query, now);
 
+  const content = (): JSX.Element | undefined => {
+    if (records.length > 0) return <StoreTable records={records} chosen={view.cell} now={now} />;
+    // A page whose records have all left is being read again, and an empty later one gives way.
+    const isEmpty = !pending && page?.items.length === 0 && cursors.length === 0;
+    if (isEmpty) return <p class="blank">{describeNothing(query)}</p>;
+    return failure ? undefined : <Waiting client={client} />;
+  };
   return (
     <>
       <Notice>{failure?.message}</Notice>
-      <Notice>
-        {page?.searchWasCut &&
-          `Only the first ${formatQuantity(MAX_PAGE_ITEMS)} matching products are listed. Add a word to find the others.`}
-      </Notice>
       <div class="scroller" aria-busy={pending || failure !== undefined}>
-        {records.length > 0 && <StoreTable records={records} chosen={view.cell} now={now} />}
-        {page && records.length === 0 && (
-          <p class="blank">
-            {page.pageInfo.hasNextPage || cursors.length > 0
-              ? "Nothing on this page matches any longer."
-              : describeNothing(page.query)}
-          </p>
-        )}
+        {content()}
       </div>
       <footer>
         <p class="quiet">
@@ -110,7 +107,8 @@ function describeNothing({ store, search, method, show, lowAt, staleMs }: StoreQ
   const subject = `Nothing${search || method ? " that matches" : ""} at ${store}`;
   if (show === "out") return `${subject} is out of stock.`;
   if (show === "low") return `${subject} has ${formatQuantity(lowAt)} or fewer.`;
+  if (show === "unknown") return `${subject} has an unknown figure.`;
   if (show === "stale") return `${subject} is older than ${formatDuration(staleMs)}.`;
   if (search || method) return `${subject}.`;
-  return `There are no records at “${store}”. A store's id must be typed whole, in its own letter case.`;
+  return `There are no records at “${store}”.`;
 }

@@ -1,51 +1,61 @@
 import type { Client } from "graphql-ws";
 import type { JSX } from "preact";
-import { useEffect, useState } from "preact/hooks";
-import { linkTo, refine, type View } from "../../address.js";
-import { request } from "../../queries/connection.js";
-import { SAMPLE, type Sample } from "../../queries/operations.js";
-import { usePolled } from "../../queries/polling.js";
+import { useEffect, useMemo, useState } from "preact/hooks";
+import { linkTo, navigate, refine, type View } from "../../address.js";
+import { formatCount } from "../../format.js";
+import { useIds } from "../../queries/ids.js";
 import { MethodFilter, ProductSearch, TextFilter } from "./controls.js";
 import { StoreList } from "./store-list.js";
 
-const LISTS = { all: "All", out: "Out of stock", low: "Low", stale: "Stale" };
+const LISTS = { all: "All", out: "Out of stock", low: "Low", unknown: "Unknown", stale: "Stale" };
 const STALE_HOURS = { 1: "an hour", 6: "6 hours", 24: "a day", 168: "a week", 720: "30 days" };
 const MAX_SUGGESTED = 24;
+const LETTERS = new Intl.Collator("en", { sensitivity: "base" });
 
 /** One store's stock over the whole catalogue. */
 export function Store({ client, view }: { client: Client | undefined; view: View }): JSX.Element {
-  const sample =
-    usePolled(client, readSample, {}, { once: true }).data?.nodeAvailability.items ?? [];
-  const stores = [...new Set(sample.map(({ shipNode }) => shipNode))].sort();
-  const picker = <StorePicker store={view.store} known={stores} />;
+  const { store } = view;
+  const stores = useIds(client, "shipNodes") ?? [];
+  // "leeds" leads to LEEDS, whether it was typed or came in a link.
+  const meant = stores.includes(store)
+    ? store
+    : (stores.find((name) => LETTERS.compare(name, store) === 0) ?? store);
+  useEffect(() => {
+    if (meant !== store) navigate({ store: meant }, true);
+  }, [meant, store]);
 
-  if (!view.store) {
-    return (
-      <section class="card intro" aria-label="Store">
-        <h2>Choose a store</h2>
-        <p>See all of its stock, and what is out of stock, low or stale.</p>
-        {picker}
-        <p class="choices">
-          {stores.slice(0, MAX_SUGGESTED).map((store) => (
-            <a key={store} href={linkTo({ tab: "store", store })}>
-              {store}
-            </a>
-          ))}
-        </p>
-      </section>
-    );
-  }
+  // The picker has one place in both forms, so that it keeps the focus.
   return (
-    <section class="card stock store" aria-label="Store">
+    <section class={store ? "card stock store" : "card intro"} aria-label="Store" tabIndex={-1}>
+      {!store && <h2>Choose a store</h2>}
+      {!store && <p>See all of its stock, and what is out of stock, low, unknown or stale.</p>}
       <search class="controls">
-        {picker}
-        <ProductSearch value={view.search} />
-        <MethodFilter
-          value={view.method}
-          records={sample}
-          onChange={(method) => refine({ method })}
-        />
+        <StorePicker store={store} known={stores} />
+        {store && <ProductSearch value={view.search} />}
+        {store && <MethodFilter client={client} value={view.method} />}
       </search>
+      {store ? <Lists client={client} view={view} /> : <Choices stores={stores} view={view} />}
+    </section>
+  );
+}
+
+function Choices({ stores, view }: { stores: string[]; view: View }): JSX.Element {
+  const more = stores.length - MAX_SUGGESTED;
+  return (
+    <p class="choices">
+      {stores.slice(0, MAX_SUGGESTED).map((store) => (
+        <a key={store} href={linkTo({ ...view, store })}>
+          {store}
+        </a>
+      ))}
+      {more > 0 && <span class="quiet">Type to find {formatCount(more, "more store")}.</span>}
+    </p>
+  );
+}
+
+function Lists({ client, view }: { client: Client | undefined; view: View }): JSX.Element {
+  return (
+    <>
       <div class="controls">
         <nav class="tabs" aria-label="Lists">
           {Object.entries(LISTS).map(([show, name]) => (
@@ -60,18 +70,17 @@ export function Store({ client, view }: { client: Client | undefined; view: View
         </nav>
         <Threshold view={view} />
       </div>
-      <StoreList client={client} view={view} />
-    </section>
+      <StoreList key={`${view.show} ${view.store}`} client={client} view={view} />
+    </>
   );
 }
 
 function StorePicker({ store, known }: { store: string; known: string[] }): JSX.Element {
   const [text, setText] = useState(store);
   useEffect(() => setText(store), [store]);
+  const options = useMemo(() => known.map((name) => <option key={name} value={name} />), [known]);
   const choose = (typed: string): void => {
-    const sameLetters = known.find((name) => name.toLowerCase() === typed.toLowerCase());
-    const chosen = known.includes(typed) ? typed : (sameLetters ?? typed);
-    if (chosen !== store) refine({ store: chosen });
+    if (typed !== store) refine({ store: typed });
   };
   return (
     <div class="picker">
@@ -86,11 +95,7 @@ function StorePicker({ store, known }: { store: string; known: string[] }): JSX.
         autocapitalize="off"
         spellcheck={false}
       />
-      <datalist id="stores">
-        {known.map((name) => (
-          <option key={name} value={name} />
-        ))}
-      </datalist>
+      <datalist id="stores">{options}</datalist>
     </div>
   );
 }
@@ -125,8 +130,4 @@ function Threshold({ view }: { view: View }): JSX.Element | null {
       </select>
     </label>
   );
-}
-
-function readSample(client: Client): Promise<Sample> {
-  return request(client, SAMPLE, {});
 }

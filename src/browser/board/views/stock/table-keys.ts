@@ -23,7 +23,32 @@ export function moveFocus(event: KeyboardEvent): void {
     x += direction[1];
     const button = rows[y]?.[x]?.querySelector("button");
     if (!button) continue;
-    button.focus();
+    focusCell(button);
     return;
   }
+}
+
+/** Gives the focus to the chosen cell, or else to the table's stop for Tab, or else to its card. */
+export function focusList(): void {
+  const find = (selector: string): HTMLElement | null => document.querySelector(selector);
+  const cell = find(".cell[aria-expanded=true]") ?? find(".cell[tabindex='0']");
+  if (cell) focusCell(cell);
+  else find(".stock")?.focus({ preventScroll: true });
+}
+
+/** Scrolls a cell clear of the headings that stick. The browser would leave it behind them. */
+export function reveal(cell: HTMLElement): void {
+  const box = cell.closest<HTMLElement>(".scroller");
+  if (!box) return;
+  const { left, top } = box.getBoundingClientRect();
+  const corner = box.querySelector("thead .method")?.getBoundingClientRect();
+  const heading = box.querySelector("thead th")?.getBoundingClientRect();
+  box.style.scrollPaddingLeft = `${(corner?.right ?? left) - left}px`;
+  box.style.scrollPaddingTop = `${(heading?.bottom ?? top) - top}px`;
+  cell.scrollIntoView({ block: "nearest", inline: "nearest" });
+}
+
+function focusCell(cell: HTMLElement): void {
+  cell.focus({ preventScroll: true });
+  reveal(cell);
 }
