@@ -79,6 +79,14 @@ function suite(release, kind) {
     expect(await service.request(QUERY)).toEqual({ data: recorded });
   });
 
+  test("its locations and delivery methods are listed", async () => {
+    const records = [...recorded.nodeAvailability.items, ...recorded.networkAvailability.items];
+    for (const field of ["shipNode", "distributionGroupId", "deliveryMethod"]) {
+      const used = new Set(records.flatMap((record) => record[field] ?? []));
+      expect(new Set((await service.query(`{ ${field}s { items } }`)).items)).toEqual(used);
+    }
+  });
+
   test("its changes are found by their time, and by whether the quantity changed", async () => {
     const cursors = async (args) =>
       (await service.query(`{ changes(${args}) { items { cursor } } }`)).items.map((c) => c.cursor);

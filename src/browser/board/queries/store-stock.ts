@@ -40,7 +40,7 @@ export function useStoreStock(
   const selection = { nodes: [query.store], ...byMethod(query.method) };
   // Before the read, so that no update falls between the two.
   useChanges(LISTS_BY_FIGURE.includes(query.show) ? client : undefined, selection, (record) => {
-    if (mayJoin(record, page, query)) refresh();
+    if (!records.some(({ id }) => id === record.id) && mayJoin(record, page, query)) refresh();
   });
   const { data, pending, failure, refresh } = usePolled(client, readStorePage, query);
   const page = useStandIn(pending, client !== undefined && !failure) ? data : undefined;
@@ -90,13 +90,12 @@ function belongs(record: Availability, { show, lowAt, staleMs }: StoreQuery, ms:
   return true;
 }
 
-/** Whether an updated record belongs now or soon, and is neither on the page nor past its end. */
+/** Whether an updated record belongs now or soon, and is not past the page's end. */
 function mayJoin(
   record: Availability,
   page: Page<Availability> | undefined,
   query: StoreQuery,
 ): boolean {
-  if (page?.items.some(({ id }) => id === record.id)) return false;
   const last = page?.pageInfo.hasNextPage ? page.items.at(-1) : undefined;
   if (last && record.productId > last.productId) return false;
   const now = serviceNow();

@@ -97,7 +97,7 @@ function Return({ record, now }: { record: Availability; now: number }): JSX.Ele
     <>
       <time dateTime={new Date(next.ms).toISOString()}>{formatMoment(next.ms, now)}</time>
       <small>
-        {formatQuantity(next.quantity)} expected in {formatDuration(next.ms - now)}
+        {formatQuantity(next.quantity)} expected <span>in {formatDuration(next.ms - now)}</span>
       </small>
     </>
   );
