@@ -29,12 +29,14 @@ export function reloadWhenRestored(): void {
 }
 
 /** GraphiQL's storage for one address, since each has a schema of its own. */
-export function graphiqlStorage(path: string): Omit<Storage, "key" | "length"> {
+export function graphiqlStorage(
+  path: string,
+): Pick<Storage, "getItem" | "setItem" | "removeItem" | "clear"> {
   const suffix = ` ${path}`;
   return {
-    getItem: (name: string) => sessionStorage.getItem(name + suffix),
-    setItem: (name: string, text: string) => sessionStorage.setItem(name + suffix, text),
-    removeItem: (name: string) => sessionStorage.removeItem(name + suffix),
+    getItem: (name) => sessionStorage.getItem(name + suffix),
+    setItem: (name, text) => sessionStorage.setItem(name + suffix, text),
+    removeItem: (name) => sessionStorage.removeItem(name + suffix),
     clear(): void {
       for (const name of Object.keys(sessionStorage)) {
         if (name.startsWith(GRAPHIQL) && name.endsWith(suffix)) sessionStorage.removeItem(name);

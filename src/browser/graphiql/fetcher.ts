@@ -1,6 +1,7 @@
 /** How GraphiQL reaches the service: subscriptions on a socket, and all else over HTTP. */
 import { type FormattedExecutionResult, getOperationAST, parse } from "graphql";
 import { createClient, type Sink } from "graphql-ws";
+import { readHeaders } from "./headers.js";
 
 type Operation = { query: string; operationName?: string; variables?: Record<string, unknown> };
 type Result = FormattedExecutionResult<Record<string, unknown>, unknown>;
@@ -9,14 +10,15 @@ interface Observable {
   subscribe(observer: Sink<Result>): { unsubscribe(): void };
 }
 
-type Fetcher = (
+export type Fetcher = (
   operation: Operation,
   options?: { headers?: Record<string, string> },
 ) => Promise<Result | Observable>;
 
 export function createFetcher(url: string): Fetcher {
   return async (operation, options) => {
-    const headers = new Headers(options?.headers);
+    const headers = readHeaders(options?.headers);
+    if (typeof headers === "string") return failure(headers);
     return isSubscription(operation)
       ? subscribe(url, operation, headers)
       : post(url, operation, headers);
