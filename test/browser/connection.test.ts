@@ -1,9 +1,10 @@
 import { exec } from "node:child_process";
 import { promisify } from "node:util";
 import { beforeAll, describe, expect, test } from "vitest";
-import { describeBrowser, expectTexts } from "../support/browser.js";
+import { describeBrowser, expectTexts, launchBrowser, openPage } from "../support/browser.js";
 import { describePostgres, embeddedDatabase, postgresDatabase } from "../support/databases.js";
 import { newProduct, nodeEvent } from "../support/events.js";
+import { startIdentityProvider } from "../support/identity-provider.js";
 import { freePort } from "../support/process.js";
 import { startProxy } from "../support/proxy.js";
 import { startService } from "../support/service.js";
@@ -171,6 +172,45 @@ describeBrowser("the board's connection", () => {
       await page.reload();
       await follow(page, "Operations");
       await page.getByText("Events sent through GraphQL").waitFor();
+    });
+
+    test("a key may be pasted with the rest of its header", async () => {
+      const page = await board.open({ tab: "operations" }, { service });
+      for (const text of ["Bearer boss", " bearer  boss ", "Authorization: Bearer boss"]) {
+        await enter(page, text);
+        await page.getByRole("heading", { name: "Dead letters" }).waitFor();
+        await expectTexts(page, STATE).toEqual(["Live"]);
+        await press(page, "Forget key");
+      }
+    });
+
+    test("Back does not bring a forgotten key out of the browser's memory", async () => {
+      const browser = await launchBrowser({ ignoreDefaultArgs: ["--disable-back-forward-cache"] });
+      const page = await openPage(browser, `${service.url}/?first`, { expected: /WebSocket/ });
+      await enter(page, "boss");
+      await page.getByRole("link", { name: "Operations" }).waitFor();
+      await page.goto(`${service.url}/?second`);
+      await press(page, "Forget key");
+      await page.evaluate(() => history.back());
+      const shown = () => page.evaluate("location.search + document.body.innerText").catch(String);
+      await expect.poll(shown).toMatch(/^\?first.*Key needed/s);
+    });
+
+    test("a token that expires takes its figures with it, and a new one brings them back", async () => {
+      const { env, sign } = await startIdentityProvider();
+      const service = await newService({ ...env, INGEST_KEYS: "writer" });
+      await service.as("writer").ingest(nodeEvent("A", 1, 10));
+      const page = await board.open({}, { service });
+      await expectTexts(page, STATE).toEqual(["Key needed"]);
+      await enter(page, await sign("freshstock:read", 6));
+      await expectTexts(page, `${STATE}, ${FIGURES}`).toEqual(["Live", "10"]);
+      await expectTexts(page, `${STATE}, ${FIGURES}, form .notice`).toEqual([
+        "Key refused",
+        "That key is not known, or has expired.",
+      ]);
+      await service.as("writer").ingest(nodeEvent("A", 2, 7));
+      await enter(page, `Bearer ${await sign("freshstock:read", 600)}`);
+      await expectTexts(page, `${STATE}, ${FIGURES}`).toEqual(["Live", "7"]);
     });
 
     test("with a tenant's key it shows that tenant's stock, live", async () => {

@@ -1,13 +1,11 @@
-import { once } from "node:events";
-import { createServer } from "node:http";
 import { fetchExchange, Client as Urql } from "@urql/core";
-import { exportJWK, generateKeyPair, SignJWT } from "jose";
 import { beforeAll, beforeEach, describe, expect, test } from "vitest";
 import { MiB } from "../../src/base/limits.js";
 import { anyDatabase, BASKET_CHANGED, STOCK_CHANGED, startShop } from "../channels/shop.js";
 import { defer } from "../support/cleanup.js";
 import { Client, codeOf, INGEST, SUBSCRIPTION } from "../support/client.js";
 import { countingEvents, newProduct, nodeEvent, range } from "../support/events.js";
+import { startIdentityProvider } from "../support/identity-provider.js";
 import { startNginx } from "../support/nginx.js";
 import { expectNothingHeld, held, occupy, openConnection } from "../support/overload.js";
 import { freePort } from "../support/process.js";
@@ -205,27 +203,9 @@ describe("access", () => {
   });
 
   test("a stream ends with its token, in a way that brings its client back", async () => {
-    const { publicKey, privateKey } = await generateKeyPair("ES256");
-    const keySet = JSON.stringify({ keys: [await exportJWK(publicKey)] });
-    const provider = createServer((_request, response) => response.end(keySet)).listen(
-      0,
-      "127.0.0.1",
-    );
-    await once(provider, "listening");
-    defer(() => provider.close());
-    const JWT_JWKS_URL = `http://127.0.0.1:${provider.address().port}/`;
-    const env = { JWT_ISSUER: "https://id.example", JWT_AUDIENCE: "stock", JWT_JWKS_URL };
+    const { env, sign } = await startIdentityProvider();
     const service = await startShop(null, { env });
-    // Clocks may differ by 30 seconds, so this has two or three left.
-    const exp = Math.floor(Date.now() / 1000) - 27;
-    const token = await new SignJWT({
-      iss: env.JWT_ISSUER,
-      aud: "stock",
-      exp,
-      scope: "freshstock:read",
-    })
-      .setProtectedHeader({ alg: "ES256" })
-      .sign(privateKey);
+    const token = await sign("freshstock:read", 3);
     const reply = await open(service.as(token), SUBSCRIPTION, {});
     expect(await reply.text()).toBe(":\n\n: UNAUTHENTICATED\n\n");
     await expectNothingHeld(service);

@@ -6,8 +6,9 @@ const executablePath = process.env.TEST_CHROMIUM;
 
 export const describeBrowser = describe.skipIf(!executablePath);
 
-export async function launchBrowser() {
+export async function launchBrowser(options = {}) {
   const browser = await chromium.launch({
+    ...options,
     executablePath,
     // Otherwise it calls its maker at each start.
     args: [
