@@ -30,7 +30,13 @@ export function Sources({ sources }: { sources: Source[] }): JSX.Element {
       <h2>Sources</h2>
       <StatusTable headings={["Last delivery", "Last accepted"]}>
         {sources.map(({ name, lastReceivedAt, lastAcceptedAt, lastError, ...refusal }) => (
-          <StatusRow key={name} name={name} note={noteOf(name, refusal)} lastError={lastError}>
+          <StatusRow
+            key={name}
+            name={name}
+            note={MEANINGS.get(name)}
+            lastError={lastError}
+            refusal={refusal.lastRefusal && <Refusal {...refusal} />}
+          >
             <td>
               <Age of={lastReceivedAt} />
             </td>
@@ -44,18 +50,10 @@ export function Sources({ sources }: { sources: Source[] }): JSX.Element {
   );
 }
 
-function noteOf(
-  name: string,
-  { lastRefusedAt, lastRefusal }: Pick<Source, "lastRefusedAt" | "lastRefusal">,
-): ComponentChildren {
-  if (lastRefusal === null) return MEANINGS.get(name);
+function Refusal(props: Pick<Source, "lastRefusedAt" | "lastRefusal">): JSX.Element {
   return (
     <>
-      {MEANINGS.get(name)}
-      <br />
-      <span class="refusal">
-        Last refusal, <Age of={lastRefusedAt} />: {lastRefusal}
-      </span>
+      <b>Last refusal</b>, <Age of={props.lastRefusedAt} />: {props.lastRefusal}
     </>
   );
 }
@@ -132,12 +130,13 @@ function StatusTable(props: { headings: string[]; children: ComponentChildren })
 
 interface RowProps {
   name: string;
-  note?: ComponentChildren;
+  note?: string;
   lastError: ComponentChildren;
+  refusal?: ComponentChildren;
   children: ComponentChildren;
 }
 
-function StatusRow({ name, note, lastError, children }: RowProps): JSX.Element {
+function StatusRow({ name, note, lastError, refusal, children }: RowProps): JSX.Element {
   return (
     <tbody>
       <tr>
@@ -148,14 +147,21 @@ function StatusRow({ name, note, lastError, children }: RowProps): JSX.Element {
         {children}
       </tr>
       {lastError && (
-        <tr class="error">
-          <td colSpan={3}>
-            <p>
-              <b>Failing:</b> {lastError}
-            </p>
-          </td>
-        </tr>
+        <Remark kind="error">
+          <b>Failing:</b> {lastError}
+        </Remark>
       )}
+      {refusal && <Remark kind="refusal">{refusal}</Remark>}
     </tbody>
+  );
+}
+
+function Remark(props: { kind: "error" | "refusal"; children: ComponentChildren }): JSX.Element {
+  return (
+    <tr class={props.kind}>
+      <td colSpan={3}>
+        <p>{props.children}</p>
+      </td>
+    </tr>
   );
 }
