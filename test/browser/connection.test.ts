@@ -202,7 +202,7 @@ describeBrowser("the board's connection", () => {
       await service.as("writer").ingest(nodeEvent("A", 1, 10));
       const page = await board.open({}, { service });
       await expectTexts(page, STATE).toEqual(["Key needed"]);
-      await enter(page, await sign("freshstock:read", 6));
+      await enter(page, await sign("freshstock:read", 8));
       await expectTexts(page, `${STATE}, ${FIGURES}`).toEqual(["Live", "10"]);
       await expectTexts(page, `${STATE}, ${FIGURES}, form .notice`).toEqual([
         "Key refused",
