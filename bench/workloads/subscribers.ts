@@ -27,27 +27,38 @@ export async function latency(run: Run): Promise<Result[]> {
   return [{ label: `Mutation to push on another replica, ${load}, p99 in ms`, samples, under: 30 }];
 }
 
-export function sockets(run: Run): Promise<Result[]> {
-  return holdSockets(run, sized(run, 10_000), 500);
+export async function sockets(run: Run): Promise<Result[]> {
+  const { label, peak } = await holdSockets(run, sized(run, 10_000));
+  return [{ label, samples: [peak], under: 500 }];
 }
 
-/** As many of 50,000 as `ulimit -n` allows. The target is 2 GB for those, and in proportion for fewer. */
-export function crowd(run: Run): Promise<Result[]> {
+/** Where `ulimit -n` allows fewer than the whole crowd, what they add is scaled up. */
+export async function crowd(run: Run): Promise<Result[]> {
   const files = Number(execFileSync("sh", ["-c", "ulimit -n"])) || Number.POSITIVE_INFINITY;
   const count = Math.min(sized(run, CROWD), files - OTHER_FILES);
-  return holdSockets(run, count, (2_000 * count) / CROWD);
+  const { label, before, peak } = await holdSockets(run, count);
+  if (count === CROWD) return [{ label, samples: [peak], under: 2_000 }];
+  const projected = before + ((peak - before) * CROWD) / count;
+  return [
+    { label, samples: [peak] },
+    { label: `The same, projected to ${formatNumber(CROWD)}`, samples: [projected], under: 2_000 },
+  ];
 }
 
 /** The sockets have a replica of their own, so that the peak is not that of seeding. */
-async function holdSockets(run: Run, count: number, under: number): Promise<Result[]> {
+async function holdSockets(
+  run: Run,
+  count: number,
+): Promise<{ label: string; before: number; peak: number }> {
   const server = await startSeeded(run);
   const settings = { MAX_SOCKETS: String(CROWD) };
   const replica = await startFreshstock(run, server.databaseUrl, server.ledger, settings);
+  const before = await replica.process.megabytes();
   const products = range(count).map((socket) => productId(socket % PRODUCTS));
   const audience = await Audience.gather(replica, products, run.cleanup);
   await broadcaster(server, audience).measure(run.options.seconds);
   const label = `${formatNumber(count)} subscribed sockets that get pushes, peak RSS in MB`;
-  return [{ label, samples: [await replica.process.peakMegabytes()], under }];
+  return { label, before, peak: await replica.process.peakMegabytes() };
 }
 
 export async function idleSubscribers(run: Run): Promise<Result[]> {

@@ -1,4 +1,5 @@
 import DataLoader from "dataloader";
+import { inBatches } from "../base/batches.js";
 import type { Subject } from "../domain/channel/subject.js";
 
 export type ReadSubjects<Result> = (subjects: Subject[]) => Promise<Result[]>;
@@ -20,23 +21,4 @@ export function shareReads<Result>(size: number, read: ReadSubjects<Result>): Re
     { cache: false, batchScheduleFn: (send) => setImmediate(send) },
   );
   return async (subjects) => (subjects.length > 0 ? loader.load(subjects) : []);
-}
-
-/** Each batch ends with the item that brings its weight to `size`. */
-export function inBatches<Item>(
-  items: Iterable<Item>,
-  weigh: (item: Item) => number,
-  size: number,
-): Item[][] {
-  const batches: Item[][] = [];
-  let left = 0;
-  for (const item of items) {
-    if (left <= 0) {
-      batches.push([]);
-      left = size;
-    }
-    batches.at(-1)?.push(item);
-    left -= weigh(item);
-  }
-  return batches;
 }

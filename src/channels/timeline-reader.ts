@@ -1,3 +1,4 @@
+import { inBatches } from "../base/batches.js";
 import { bestOfVariants } from "../domain/channel/best-variant.js";
 import type { Channel } from "../domain/channel/channel.js";
 import { normaliseSubject, type Subject } from "../domain/channel/subject.js";
@@ -10,7 +11,7 @@ import { readTimelines, type StoredTimeline } from "../store/answers/read-timeli
 import { readVariantIds } from "../store/variants.js";
 import { type ReaderContext, RecordTimelines } from "./record-timelines.js";
 import { costOf } from "./selection.js";
-import { inBatches, type ReadSubjects, shareReads } from "./shared-reads.js";
+import { type ReadSubjects, shareReads } from "./shared-reads.js";
 import { keyOf } from "./stored/channel-key.js";
 
 export interface ReadOptions {

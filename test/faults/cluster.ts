@@ -61,3 +61,17 @@ export async function terminateBackends(postgres, role) {
   );
   return rows.filter(({ ended }) => ended).length;
 }
+
+/** Who holds and waits for what, to explain a run that is stuck. */
+export async function describeState(postgres, replicas) {
+  const statements = [
+    "SELECT now(), position FROM log_bound WHERE name = 'head'",
+    "SELECT name, position, failures, last_error, lease_id, leased_until FROM webhook",
+    "SELECT * FROM channel",
+    `SELECT usename, state, wait_event, now() - xact_start AS age, left(query, 120) AS query
+     FROM pg_stat_activity WHERE xact_start < now() - interval '1 second'`,
+  ];
+  const rows = await Promise.all(statements.map((one) => sql(postgres.url(), one).catch(String)));
+  const logs = replicas.flatMap(({ service }) => service.run.stdout.split("\n").slice(-6));
+  return [...rows.flat().map((row) => JSON.stringify(row)), ...logs];
+}

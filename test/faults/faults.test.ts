@@ -3,7 +3,7 @@ import { sql } from "../support/databases.js";
 import { range } from "../support/events.js";
 import { startProxy } from "../support/proxy.js";
 import { RISING } from "./batches.js";
-import { mishaps, startReplica } from "./cluster.js";
+import { describeState, mishaps, startReplica } from "./cluster.js";
 import { drawBurst, FAULTS, MORE_FAULTS } from "./faults.js";
 import { seededRandom } from "./random.js";
 import { describeOwnPostgres, startPostgres } from "./servers.js";
@@ -64,7 +64,11 @@ describeOwnPostgres("three replicas under faults", () => {
         await inject(Object.assign(scene, { victim, others }));
         await workload.progress();
       } catch (cause) {
-        const clues = [...mishaps(replicas), ...workload.recorder.surprises.slice(0, 5)];
+        const clues = [
+          ...mishaps(replicas),
+          ...workload.recorder.surprises.slice(0, 5),
+          ...(await describeState(scene.postgres, replicas)),
+        ];
         throw new Error([`Stuck at "${names.join(", ")}" on ${victim.name}`, ...clues].join("\n"), {
           cause,
         });

@@ -1,40 +1,28 @@
-import { setImmediate } from "node:timers/promises";
-import type { Logger } from "pino";
-import { messageOf } from "../../base/errors.js";
-import { pause } from "../../base/loops.js";
 import type { Channel } from "../../domain/channel/channel.js";
 import type { Subject } from "../../domain/channel/subject.js";
 import type { Timeline } from "../../domain/channel/timeline.js";
-import { type Filter, matchesKey } from "../../domain/filter.js";
+import { matchesKey } from "../../domain/filter.js";
 import type { AvailabilityRecord } from "../../domain/record.js";
 import type { Budget } from "../../overload/budget.js";
 import { BYTES } from "../../overload/cost.js";
-import { FairQueue } from "../../overload/fair-queue.js";
 import { hasTime, turn } from "../../overload/scheduler.js";
 import { linksTenant } from "../../store/answers/channel-sql.js";
 import type { Queryable } from "../../store/connection/lanes.js";
 import { readChangedParents, readVariantsHead } from "../../store/variants.js";
-import { costOf, filterOf, isSum } from "../selection.js";
 import type { Staleness } from "../staleness.js";
 import { keyOf } from "../stored/channel-key.js";
 import type { TimelineReader } from "../timeline-reader.js";
 import { ParentIndex } from "./parent-index.js";
+import { type RefreshContext, RefreshQueue } from "./refresh-queue.js";
 import { type Listener, Watcher } from "./watcher.js";
 
-export interface WatchersContext {
+export interface WatchersContext extends RefreshContext {
   budget: Budget;
   staleness: Staleness;
   /** For how long this replica may have missed what the database holds. */
   silentMs(): number;
-  now(): number;
-  log: Logger;
-  signal: AbortSignal;
 }
 
-const WATCHERS_IN_A_READ = { lookups: 500, sums: 16 };
-/** Every push waits for the read in flight, so one anonymous client gets this part of a read. */
-const CLIENT_SHARE = 1 / 16;
-const RETRY_MS = 500;
 /** Where more lists of variants than this have changed, every watcher reads again. */
 const MAX_CHANGED_PARENTS = 1_000;
 /** Answers are stale once the database has not been heard from for this long. */
@@ -65,15 +53,9 @@ export class ChannelWatchers {
     private readonly reader: TimelineReader,
     private readonly context: WatchersContext,
   ) {
-    const queue = (purpose: "shipping" | "pickup", sums: boolean): RefreshQueue => ({
-      filter: filterOf(channel, purpose),
-      batchSize: WATCHERS_IN_A_READ[sums ? "sums" : "lookups"],
-      outdated: new FairQueue(),
-      running: null,
-      waitingSince: null,
-    });
-    this.shipping = queue("shipping", isSum(channel, null));
-    this.pickup = queue("pickup", false);
+    const read = (batch: Watcher[]): Promise<void> => this.read(batch);
+    this.shipping = new RefreshQueue(channel, "shipping", read, context);
+    this.pickup = new RefreshQueue(channel, "pickup", read, context);
   }
 
   get productCount(): number {
@@ -99,7 +81,7 @@ export class ChannelWatchers {
     if (stores?.delete(storeId) && stores.size === 0) this.byProduct.delete(productId);
     this.timed.delete(watcher);
     this.parents.set(watcher, []);
-    this.queueOf(watcher).outdated.delete(watcher);
+    this.queueOf(watcher).delete(watcher);
     watcher.reservation.release();
   }
 
@@ -128,11 +110,8 @@ export class ChannelWatchers {
     this.variantsPosition = head;
   }
 
-  refresh(watcher: Watcher, client = watcher.soleClient): void {
-    const queue = this.queueOf(watcher);
-    watcher.markOutdated();
-    queue.outdated.add(watcher, client);
-    queue.running ??= this.work(queue);
+  refresh(watcher: Watcher, client?: string | null): void {
+    this.queueOf(watcher).add(watcher, client);
   }
 
   refreshAll(): void {
@@ -186,40 +165,8 @@ export class ChannelWatchers {
 
   private isStale(): boolean {
     const { staleness, silentMs } = this.context;
-    const waitedMs = ({ waitingSince }: RefreshQueue): number =>
-      waitingSince === null ? 0 : performance.now() - waitingSince;
-    const silence = Math.max(silentMs(), waitedMs(this.shipping), waitedMs(this.pickup));
+    const silence = Math.max(silentMs(), this.shipping.waitedMs, this.pickup.waitedMs);
     return silence >= MAX_SILENCE_MS || staleness.wasStale(this.channel);
-  }
-
-  /** One read at a time, so that a watcher's answers come in the order of the database's states. */
-  private async work(queue: RefreshQueue): Promise<void> {
-    const { signal, log } = this.context;
-    let failing = false;
-    // The rest of a commit's changes are then in the same read.
-    await setImmediate();
-    while (queue.outdated.size > 0 && !signal.aborted) {
-      const batch = queue.outdated.take(
-        queue.batchSize,
-        queue.batchSize * CLIENT_SHARE,
-        this.weigh,
-      );
-      try {
-        queue.waitingSince ??= performance.now();
-        await this.read(batch);
-        queue.waitingSince = null;
-        failing = false;
-      } catch (error) {
-        if (!failing)
-          log.warn({ cause: messageOf(error) }, "Cannot read stock: pushes are delayed");
-        failing = true;
-        for (const watcher of batch) if (!watcher.isIdle) this.refresh(watcher);
-        for (const watcher of queue.outdated.items()) watcher.failRead(this.context.now());
-        await pause(RETRY_MS, signal);
-      }
-    }
-    queue.running = null;
-    queue.waitingSince = null;
   }
 
   private async read(batch: Watcher[]): Promise<void> {
@@ -244,10 +191,6 @@ export class ChannelWatchers {
     });
   }
 
-  /** A parent's variants mostly come from stored answers, each of which is one look-up. */
-  private readonly weigh = ({ subject, variantCount }: Watcher): number =>
-    1 + variantCount / costOf(this.channel, subject.storeId);
-
   /** So that neither a first answer nor a fresh event's is called stale until the next poll. */
   private checkRecovery(): Promise<unknown> {
     if (this.mayHaveRecovered) {
@@ -261,14 +204,4 @@ export class ChannelWatchers {
 
 function bytesOf(variants: number): number {
   return BYTES.watcher + variants * BYTES.variant;
-}
-
-interface RefreshQueue {
-  /** Which changes concern its watchers. */
-  filter: Filter;
-  batchSize: number;
-  outdated: FairQueue<Watcher>;
-  running: Promise<void> | null;
-  /** By `performance.now()`: since when its reads have hung or failed. */
-  waitingSince: number | null;
 }

@@ -20,12 +20,11 @@ export class AnswerStream extends PushStream<FeedAnswer> {
   private readonly closing = new AbortController();
   private backlog: Backlog<FeedAnswer> | null = null;
   private isAtEnd = false;
-  /** The cursor of the last answer sent from the backlog. */
-  private lastSent: string | null = null;
 
   constructor(
     override readonly channel: Channel,
     private readonly source: AnswerSource,
+    /** All up to here has been sent. */
     private cursor: Cursor,
     private readonly onClose: () => void,
   ) {
@@ -52,12 +51,12 @@ export class AnswerStream extends PushStream<FeedAnswer> {
 
   take(): FeedAnswer | undefined {
     const answer = this.backlog?.take();
-    this.lastSent = answer?.cursor ?? this.lastSent;
+    if (answer) this.cursor = parseCursor(answer.cursor);
     return answer;
   }
 
-  override resumeFrom({ lastSent, cursor }: this): void {
-    this.cursor = lastSent ? parseCursor(lastSent) : cursor;
+  override resumeFrom({ cursor }: this): void {
+    this.cursor = cursor;
   }
 
   close(): void {
@@ -81,10 +80,9 @@ export class AnswerStream extends PushStream<FeedAnswer> {
   /** What was evicted is read again. */
   private finishBacklog(backlog: Backlog<FeedAnswer>): void {
     backlog.release();
-    this.cursor = backlog.end ?? (this.lastSent ? parseCursor(this.lastSent) : this.cursor);
+    this.cursor = backlog.end ?? this.cursor;
     this.isAtEnd &&= backlog.end !== null;
     this.backlog = null;
-    this.lastSent = null;
   }
 }
 

@@ -1,3 +1,4 @@
+import { inBatches } from "../../base/batches.js";
 import type { Channel } from "../../domain/channel/channel.js";
 import { type Subject, subjectKey } from "../../domain/channel/subject.js";
 import type { Cursor } from "../../domain/cursor.js";
@@ -15,7 +16,6 @@ import type { ChannelLease, Progress } from "../../store/answers/lease.js";
 import type { Queryable } from "../../store/connection/lanes.js";
 import { readChangedParents } from "../../store/variants.js";
 import { costOf, filterOf } from "../selection.js";
-import { inBatches } from "../shared-reads.js";
 import { keyOf } from "./channel-key.js";
 
 /** Answers to work out again, and how far that brings the channel. */

@@ -1,4 +1,5 @@
 import type { Logger } from "pino";
+import { inBatches } from "../../base/batches.js";
 import { pause } from "../../base/loops.js";
 import type { Channel } from "../../domain/channel/channel.js";
 import { revise } from "../../domain/channel/feed.js";
@@ -12,7 +13,6 @@ import { CLOCK_TOLERANCE_MS } from "../../store/answers/channel-sql.js";
 import type { Marks } from "../../store/answers/find-work.js";
 import type { ChannelLease } from "../../store/answers/lease.js";
 import type { ReaderContext } from "../record-timelines.js";
-import { inBatches } from "../shared-reads.js";
 import { TimelineReader } from "../timeline-reader.js";
 import { keyOf } from "./channel-key.js";
 import { type Batch, LOOKUPS_IN_A_BATCH, Planner } from "./planner.js";
