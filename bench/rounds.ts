@@ -7,8 +7,8 @@ export interface Entrant {
   measure(seconds: number): Promise<number>;
 }
 
-/** V8 goes on optimising a server for several seconds. */
-const WARM_UP_ROUNDS = 2;
+/** V8 goes on optimising a server for ten seconds or more. */
+const WARM_UP_ROUNDS = 4;
 
 /** Warms each entrant up, then alternates them, so that the machine's drift falls on all alike. */
 export async function alternate(
