@@ -14,7 +14,7 @@ import { type Action, actOnLetter, type Outcome } from "../../queries/letter-act
 import type { LetterWork } from "../../queries/letter-work.js";
 import type { Page } from "../../queries/operations.js";
 import { readPage } from "../../queries/paging.js";
-import { usePolled } from "../../queries/polling.js";
+import { usePolled, useStandIn } from "../../queries/polling.js";
 import { Notice } from "../notice.js";
 import { Pager } from "../pager.js";
 import { ActionButton } from "./action-button.js";
@@ -40,8 +40,7 @@ export function DeadLetters({ client, view, work, onChange }: Props): JSX.Elemen
   const listing = { cause, after: cursors.at(-1), reading: reading + work.runsEnded };
   const held = usePolled(client, readListing, listing, { once: true });
   const live = usePolled(client, readSummary, listing);
-  // The last list would pass for the one that was asked for, and cannot be read.
-  const isUnread = held.pending && (!client || held.failure !== undefined);
+  const isUnread = !useStandIn(held.pending, client !== undefined && !held.failure);
   const page = isUnread ? undefined : held.data?.page;
   const summary = live.pending ? held.data?.summary : live.data;
 
