@@ -7,8 +7,6 @@ import { lastEnd, sellableAt } from "../../windows.js";
 import { Age, useNow } from "../age.js";
 import { CellButton, type TabStop } from "./cell-button.js";
 
-export { useTabStop } from "./cell-button.js";
-
 const FLASH = { duration: 3_000, easing: "ease-in" };
 const STILL = matchMedia("(prefers-reduced-motion: reduce)");
 
