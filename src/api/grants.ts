@@ -84,10 +84,9 @@ export class Grants {
 
   /** A public channel is for anyone. Any other is for the readers of its tenant. */
   channel(channel: Channel): ChannelReader {
-    const { tenantId } = this.#caller;
     if (!channel.isPublic) {
       requireRole(this.#caller, "read");
-      if (tenantId !== undefined && tenantId !== channel.tenantId) throw onlyFor(tenantId);
+      requireOwn(channel, this.#caller.tenantId);
     }
     return new ChannelReader(this.#services.storefront, channel, this.#meter);
   }
@@ -166,22 +165,27 @@ export class Reader {
   }
 
   channels(): ChannelInspector[] {
-    const tenantId = this.#tenantId;
-    return this.#services.storefront.channels
-      .filter((channel) => tenantId === undefined || tenantId === channel.tenantId)
-      .map((channel) => new ChannelInspector(channel, this.#services, tenantId, this.#meter));
+    return this.#ownChannels().map((channel) => this.#inspect(channel));
   }
 
   /** Even a public channel's list of products is only for the readers of its tenant. */
   channel(name: string): ChannelInspector {
-    const own = this.channels();
-    const found = own.find(({ channel }) => channel.name === name);
-    if (found) return found;
-    const exists = this.#services.storefront.channels.some((channel) => channel.name === name);
-    if (exists) throw onlyFor(this.#tenantId as string);
-    const names = own.map(({ channel }) => channel.name).join(", ") || "none";
-    const message = `There is no channel ${quote(name)}. Those that you may read: ${names}.`;
-    throw new ServiceError("BAD_USER_INPUT", message);
+    const channel = this.#services.storefront.find(name);
+    if (!channel) {
+      const names = this.#ownChannels().map((own) => own.name);
+      const message = `There is no channel ${quote(name)}. Those that you may read: ${names.join(", ") || "none"}.`;
+      throw new ServiceError("BAD_USER_INPUT", message);
+    }
+    requireOwn(channel, this.#tenantId);
+    return this.#inspect(channel);
+  }
+
+  #ownChannels(): Channel[] {
+    return this.#services.storefront.channels.filter((channel) => isOwn(channel, this.#tenantId));
+  }
+
+  #inspect(channel: Channel): ChannelInspector {
+    return new ChannelInspector(channel, this.#services, this.#tenantId, this.#meter);
   }
 
   #narrow<F extends Filter>(filter: F): F {
@@ -277,6 +281,15 @@ export class Admin {
 /** A read of some products may pass over all their nodes' records, unless it names the nodes. */
 function costOfSums({ productIds, locations }: Filter): number {
   return (productIds?.size ?? 0) * Math.min(locations.NODE?.size ?? COST.sum, COST.sum);
+}
+
+/** A caller that is bound to a tenant has that tenant's channels, and any other has them all. */
+function isOwn(channel: Channel, tenantId: string | undefined): boolean {
+  return tenantId === undefined || tenantId === channel.tenantId;
+}
+
+function requireOwn(channel: Channel, tenantId: string | undefined): void {
+  if (!isOwn(channel, tenantId)) throw onlyFor(tenantId as string);
 }
 
 function onlyFor(tenantId: string): ServiceError {
