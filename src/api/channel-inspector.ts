@@ -1,23 +1,21 @@
 import { quote, ServiceError } from "../base/errors.js";
-import { type Explanation, explainParent, explainProduct } from "../channels/explain.js";
+import {
+  type Explanation,
+  explainParent,
+  explainProduct,
+  type Question,
+} from "../channels/explain.js";
 import { checkStore } from "../channels/selection.js";
 import type { ChannelAge } from "../channels/staleness.js";
 import type { Channel } from "../domain/channel/channel.js";
 import { type AnswerFilter, FEED_START, type FeedAnswer } from "../domain/channel/feed.js";
-import type { Subject } from "../domain/channel/subject.js";
 import { type Cursor, sameCursor } from "../domain/cursor.js";
-import type { Moment } from "../domain/timestamp.js";
 import type { PaceRead, PushStream } from "../feed/push-stream.js";
 import { COST } from "../overload/cost.js";
 import type { Meter } from "../overload/meter.js";
 import { MAX_LOOKUPS_IN_FLIGHT } from "../overload/resources.js";
-import {
-  type FeedPage,
-  type FeedQuery,
-  isFeedScan,
-  type ListPage,
-  type ListQuery,
-} from "../store/answers/read-feed.js";
+import { isListScan, type ListPage, type ListQuery } from "../store/answers/list-answers.js";
+import { type FeedPage, type FeedQuery, isFeedScan } from "../store/answers/read-feed.js";
 import type { FeedStatus } from "../store/answers/read-status.js";
 import type { Services } from "./services.js";
 
@@ -46,11 +44,13 @@ export class ChannelInspector {
     }));
   }
 
-  async problems(): Promise<string[]> {
+  /** Null while they are still being looked for. */
+  async problems(): Promise<string[] | null> {
     const { storefront } = this.#services;
     const problems = await this.#meter.run(COST.request, () =>
       storefront.problems.of(this.channel),
     );
+    if (!problems) return null;
     return problems.map(({ message, hint, isAboutTenant }) =>
       isAboutTenant && this.#tenantId !== undefined ? message : `${message} ${hint}`.trim(),
     );
@@ -63,9 +63,14 @@ export class ChannelInspector {
   }
 
   list(query: ListQuery): Promise<ListPage> {
-    if (query.stores) this.#checkStores({ stores: true }, FEED_START);
+    const { stores, storeId, limit, variants } = query;
+    this.#checkStores(
+      { stores, storeIds: storeId === undefined ? undefined : [storeId] },
+      FEED_START,
+    );
+    const cost = (isListScan(query) ? COST.scan : limit) + limit * variants;
     const { stored } = this.#services.storefront;
-    return this.#meter.run(query.limit, () => stored.list(this.channel, query));
+    return this.#meter.run(cost, () => stored.list(this.channel, query));
   }
 
   /** Its reads are free, so that a follower can always catch up. They still take turns. */
@@ -76,15 +81,16 @@ export class ChannelInspector {
     return this.#services.storefront.stored.subscribe(this.channel, filter, after, metered);
   }
 
-  explain(subject: Subject, now: Moment, maxBytes: number): Promise<Explanation> {
+  async explain(asked: Omit<Question, "channel" | "tenantId">): Promise<Explanation> {
     const { channel } = this;
     const { lanes, storefront } = this.#services;
+    const { subject, maxRows } = asked;
     if (subject.storeId !== null) checkStore(channel, subject.storeId);
-    const question = { channel, subject, now, tenantId: this.#tenantId, maxBytes };
+    const question = { ...asked, channel, tenantId: this.#tenantId };
     const reader = storefront.readerOf(channel);
-    return this.#meter.run(COST.scan, async () => {
-      const [variants] = await reader.countVariants([subject]);
-      const options = { need: "answer", parents: "with variants" } as const;
+    const [variants] = await this.#meter.run(1, () => reader.countVariants([subject]));
+    return this.#meter.run(variants ? COST.scan : COST.request + maxRows, async () => {
+      const options = { need: "steps", parents: "with variants" } as const;
       const [timeline] = variants ? await reader.read([subject], options) : [];
       return timeline?.variants?.length
         ? explainParent(lanes.pages, question, timeline)

@@ -29,13 +29,13 @@ export class ChannelProblems {
     private readonly log: Logger,
   ) {}
 
-  /** It has none until this replica has looked through every record. */
-  async of(channel: Channel): Promise<ChannelProblem[]> {
+  /** Null until this replica has found every id, or looked through every record. */
+  async of(channel: Channel): Promise<ChannelProblem[] | null> {
     for (let step = 0; step < MAX_STEPS_FOR_A_CALLER; step++) {
       if (this.searches.get(channel)?.finder.isSatisfied || !(await this.advance())) break;
     }
     const search = this.searches.get(channel);
-    return search?.isComplete ? search.finder.problems() : [];
+    return search?.isComplete || search?.finder.isSatisfied ? search.finder.problems() : null;
   }
 
   /** Looks at some more keys. Returns whether there are more at once. */

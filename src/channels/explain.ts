@@ -1,8 +1,14 @@
 import { quote } from "../base/errors.js";
-import { LIMITS } from "../base/limits.js";
 import { answerStock, type StockAnswer } from "../domain/channel/answers.js";
 import type { Channel } from "../domain/channel/channel.js";
-import { Explainer, type RecordStatus, type Verdict } from "../domain/channel/explanation.js";
+import {
+  Explainer,
+  earliest,
+  nextStep,
+  type RecordStatus,
+  type VariantAnswer,
+  type Verdict,
+} from "../domain/channel/explanation.js";
 import type { Subject } from "../domain/channel/subject.js";
 import type { Timeline, VariantTimeline } from "../domain/channel/timeline.js";
 import { EVERYTHING, type Filter } from "../domain/filter.js";
@@ -20,6 +26,9 @@ export interface ExplainedRow extends RecordRow {
 
 export interface Explanation extends Verdict {
   rows: ExplainedRow[];
+  /** How many there are, of which `rows` are the first. */
+  recordCount: number;
+  variants: VariantAnswer[];
 }
 
 export interface Question {
@@ -28,6 +37,7 @@ export interface Question {
   now: Moment;
   /** Where it is set, no other tenant's record is read. */
   tenantId: string | undefined;
+  maxRows: number;
   /** The rows end with the one that brings them to this size. */
   maxBytes: number;
 }
@@ -62,7 +72,17 @@ export async function explainParent(
   });
   const why = variant.message.replace(/^./, (initial) => initial.toLowerCase());
   const message = `It is a parent, and ${summaryOf(answer, timeline)} ${quote(productId)}: ${why}`;
-  return { ...answer, reason: "FROM_VARIANTS", message, rows: variant.rows };
+  return {
+    ...variant,
+    ...answer,
+    reason: "FROM_VARIANTS",
+    message,
+    until: earliest(variant.until, ...variants.map((one) => nextStep(one.timeline.steps, now))),
+    variants: variants.map((one) => ({
+      productId: one.productId,
+      ...answerStock(channel, one.timeline, now),
+    })),
+  };
 }
 
 function summaryOf({ quantity }: StockAnswer, { hasRecords }: Timeline): string {
@@ -73,21 +93,26 @@ function summaryOf({ quantity }: StockAnswer, { hasRecords }: Timeline): string 
     : "no variant has a matching record, such as";
 }
 
-function beginExplanation({ channel, subject, now, maxBytes }: Question): Fold<Explanation> {
+function beginExplanation(question: Question): Fold<Explanation> {
+  const { channel, subject, now, maxRows, maxBytes } = question;
   const explainer = new Explainer(channel, subject, filterFor(channel, subject), now);
   // Those that count, those that match but have no figure, and the rest.
   const groups = [0, 1, 2].map(() => ({ rows: [] as ExplainedRow[], bytes: 0 }));
+  let recordCount = 0;
   return {
     add: (row) => {
+      recordCount++;
       const status = explainer.add(decodeFigures(row));
       const group = groups[rankOf(status)] as (typeof groups)[number];
-      if (group.rows.length === LIMITS.explainedRecords || group.bytes >= maxBytes) return;
+      if (group.rows.length === maxRows || group.bytes >= maxBytes) return;
       group.rows.push({ ...row, status });
       group.bytes += bytesOfRow(row);
     },
     finish: () => ({
       ...explainer.finish(),
-      rows: groups.flatMap(({ rows }) => rows).slice(0, LIMITS.explainedRecords),
+      rows: groups.flatMap(({ rows }) => rows).slice(0, maxRows),
+      recordCount,
+      variants: [],
     }),
   };
 }

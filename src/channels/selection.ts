@@ -16,8 +16,12 @@ export function isSum({ shipping }: Channel, storeId: string | null): boolean {
 }
 
 /** With no stores file, any node is a store. */
-export function checkStore({ pickup: { stores } }: Channel, storeId: string): void {
-  if (!stores || stores.has(normaliseId(storeId))) return;
+export function isStore({ pickup: { stores } }: Channel, storeId: string): boolean {
+  return !stores || stores.has(normaliseId(storeId));
+}
+
+export function checkStore(channel: Channel, storeId: string): void {
+  if (isStore(channel, storeId)) return;
   throw new ServiceError("BAD_USER_INPUT", `This channel has no store ${quote(storeId)}.`);
 }
 

@@ -52,6 +52,7 @@ const ROOT_FIELDS = {
   channels: ["{ name }", [{ name: "ours" }]],
   channelStock: ['(channel: "theirs") { items { productId } }', FORBIDDEN],
   channelStockByProduct: ['(channel: "theirs") { items { productId } }', FORBIDDEN],
+  channelStores: ['(channel: "theirs") { items { shipNode } }', FORBIDDEN],
   channelStockChanged: ['(channel: "theirs") { productId }', FORBIDDEN],
   explainStock: [
     '(channel: "ours", productId: "SECRET") { reason records { status } }',

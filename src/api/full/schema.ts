@@ -4,6 +4,7 @@ import { buildSchemaSync, type PubSub } from "type-graphql";
 import { AdminResolver } from "./resolvers/admin.js";
 import { AvailabilityResolver } from "./resolvers/availability.js";
 import { ChangesResolver } from "./resolvers/changes.js";
+import { ChannelAnswersResolver } from "./resolvers/channel-answers.js";
 import { ChannelsResolver } from "./resolvers/channels.js";
 import { IdsResolver } from "./resolvers/ids.js";
 import { IngestResolver } from "./resolvers/ingest.js";
@@ -17,6 +18,7 @@ export const schema: GraphQLSchema = buildSchemaSync({
     IdsResolver,
     ChangesResolver,
     ChannelsResolver,
+    ChannelAnswersResolver,
     IngestResolver,
     VariantsResolver,
     AdminResolver,

@@ -8,12 +8,15 @@ import type { PaceRead, PushStream } from "../../feed/push-stream.js";
 import type { Resources } from "../../overload/resources.js";
 import { Semaphore } from "../../overload/semaphore.js";
 import {
-  type FeedPage,
-  type FeedQuery,
-  isFeedScan,
+  isListScan,
   type ListPage,
   type ListQuery,
   listAnswers,
+} from "../../store/answers/list-answers.js";
+import {
+  type FeedPage,
+  type FeedQuery,
+  isFeedScan,
   readFeed,
 } from "../../store/answers/read-feed.js";
 import { type FeedStatus, readFeedStatus } from "../../store/answers/read-status.js";
@@ -73,7 +76,7 @@ export class StoredAnswers {
   }
 
   list(channel: Channel, query: ListQuery): Promise<ListPage> {
-    return listAnswers(this.lanes.pages, keyOf(channel), query);
+    return listAnswers(this.lanes[isListScan(query) ? "scans" : "pages"], keyOf(channel), query);
   }
 
   subscribe(

@@ -1,5 +1,6 @@
 /** Why a channel gives the answer that it does. The answer itself comes from the same TimelineBuilder. */
 import { quote } from "../../base/errors.js";
+import { figureSteps, NEVER, stepsFrom } from "../figure.js";
 import { EVERYTHING, type Filter, matchesKey } from "../filter.js";
 import { decodeKey, type Key } from "../key.js";
 import type { Moment } from "../timestamp.js";
@@ -35,6 +36,12 @@ export type RecordStatus =
 export interface Verdict extends StockAnswer {
   reason: StockReason;
   message: string;
+  /** Until when it holds, and each record's figure too, if no event comes. */
+  until: Moment;
+}
+
+export interface VariantAnswer extends StockAnswer {
+  productId: string;
 }
 
 type Why = Pick<Verdict, "reason" | "message">;
@@ -43,6 +50,7 @@ type Why = Pick<Verdict, "reason" | "message">;
 export class Explainer {
   private readonly builder: TimelineBuilder;
   private counted = 0;
+  private until = NEVER;
   private firstCounted: Key | null = null;
   private silent: { key: Key; status: RecordStatus; hadStock: boolean } | null = null;
   private nearest: { key: Key; fails: Condition[] } | null = null;
@@ -59,6 +67,7 @@ export class Explainer {
 
   add(record: Figures): RecordStatus {
     const key = decodeKey(record.encodedKey);
+    this.until = earliest(this.until, nextStep(figureSteps(record), this.now));
     if (!matchesKey(this.filter, key)) return this.addMismatch(key);
     this.builder.add(record);
     const status = this.builder.whyNoFigure(record) ?? "COUNTED";
@@ -74,7 +83,8 @@ export class Explainer {
   finish(): Verdict {
     const timeline = this.builder.build();
     const answer = answerStock(this.channel, timeline, this.now);
-    return { ...answer, ...this.why(timeline, answer) };
+    const until = earliest(this.until, timeline.outlookUntil, nextStep(timeline.steps, this.now));
+    return { ...answer, ...this.why(timeline, answer), until };
   }
 
   private addMismatch(key: Key): RecordStatus {
@@ -149,6 +159,14 @@ export class Explainer {
       ? "is not of a node in the channel's shipping.shipNodes"
       : "counts only where the channel's shipping.distributionGroupId names it";
   }
+}
+
+export function nextStep(steps: { from: Moment }[], now: Moment): Moment {
+  return stepsFrom(steps, now)[1]?.from ?? NEVER;
+}
+
+export function earliest(...moments: Moment[]): Moment {
+  return moments.sort()[0] ?? NEVER;
 }
 
 function at({ scope, location }: Key): string {

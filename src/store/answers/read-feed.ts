@@ -1,11 +1,10 @@
 import { quote, ServiceError } from "../../base/errors.js";
 import { type AnswerFilter, FEED_START, type FeedAnswer } from "../../domain/channel/feed.js";
-import type { Subject } from "../../domain/channel/subject.js";
 import { type Cursor, encodeCursor, sameCursor } from "../../domain/cursor.js";
 import type { Queryable } from "../connection/lanes.js";
 import { oneOf } from "../filter-sql.js";
 import { allOf, indexedLimit, join, raw, type Sql, sql } from "../sql.js";
-import { type ChannelKey, isChannel, isComplete, linksTenant } from "./channel-sql.js";
+import { type ChannelKey, isChannel, isComplete } from "./channel-sql.js";
 
 export interface FeedQuery {
   filter: AnswerFilter;
@@ -20,21 +19,7 @@ export interface FeedPage {
   /** The last position scanned, whether or not it matched. */
   end: Cursor;
   hasNextPage: boolean;
-  complete: boolean;
-}
-
-export interface ListQuery {
-  /** The stores' answers, in place of those for shipping. */
-  stores: boolean;
-  withParents: boolean;
-  after?: Subject;
-  limit: number;
-}
-
-export interface ListPage {
-  answers: FeedAnswer[];
-  /** Where to go on from, which may be a parent that was left out. Null at the end. */
-  last: Subject | null;
+  head: Cursor;
   complete: boolean;
 }
 
@@ -48,7 +33,7 @@ interface Scanned {
 }
 
 /** How many rows one statement may look at, so that a rare match cannot make it slow. */
-const MAX_ROWS_SCANNED = 50_000;
+export const MAX_ROWS_SCANNED = 50_000;
 
 /** The answers that follow a cursor, which is checked in the same statement. */
 export async function readFeed(
@@ -66,10 +51,12 @@ export async function readFeed(
       (SELECT coalesce(json_agg(item ORDER BY place), '[]')::text FROM (${scan(channel, query)}) AS page) AS rows
     FROM channel WHERE ${isChannel(channel)}`);
   if (!feed?.isKnown && !sameCursor(after, FEED_START)) throw feedCursorExpired(channel, after);
-  if (!feed) return { answers: [], end: FEED_START, hasNextPage: false, complete: false };
+  if (!feed)
+    return { answers: [], end: FEED_START, hasNextPage: false, head: FEED_START, complete: false };
 
   const { position, token, complete } = feed;
-  const page: FeedPage = { answers: [], end: after, hasNextPage: true, complete };
+  const head = { position, token };
+  const page: FeedPage = { answers: [], end: after, hasNextPage: true, head, complete };
   for (const { answer, cursor, matches, isSettled, isLast } of JSON.parse(feed.rows) as Scanned[]) {
     if (matches && !isSettled) return { ...page, hasNextPage: false };
     if (page.answers.length === first) return page;
@@ -77,7 +64,7 @@ export async function readFeed(
     page.end = cursor;
     if (isLast) return page;
   }
-  return { ...page, end: { position, token }, hasNextPage: false };
+  return { ...page, end: head, hasNextPage: false };
 }
 
 /** Whether a read may have to look at all the rows that one statement is allowed. */
@@ -114,33 +101,6 @@ function scan(channel: ChannelKey, { filter, after, first, settledAt }: FeedQuer
     WHERE number <= ${reach} AND (matches OR number = ${reach}) ORDER BY place LIMIT ${indexedLimit(first + 1)}`;
 }
 
-/** The answers by product and store. Unlike in the feed, one that changes meanwhile does not come twice. */
-export async function listAnswers(
-  database: Queryable,
-  channel: ChannelKey,
-  { stores, withParents, after, limit }: ListQuery,
-): Promise<ListPage> {
-  const isParent = sql`EXISTS (
-    SELECT FROM parent WHERE id = product_id AND tenant_id = ${linksTenant(channel)} AND variant_count > 0)`;
-  const [row] = await database.query<{ complete: boolean; rows: string }>(sql`
-    SELECT ${isComplete(channel)} AS complete, (
-      SELECT coalesce(json_agg(json_build_array(${asAnswer(channel, sql`position`)},
-        ${withParents ? sql`false` : isParent}) ORDER BY product_id, store_id), '[]')::text
-      FROM (
-        SELECT * FROM channel_answer
-        WHERE channel_id = channel.id AND is_store = ${stores}::boolean
-          AND (product_id, store_id) > (${after?.productId ?? ""}, ${after?.storeId ?? ""})
-        ORDER BY product_id, store_id LIMIT ${indexedLimit(limit)}
-      ) AS page
-    ) AS rows FROM channel WHERE ${isChannel(channel)}`);
-  const rows: [FeedAnswer, isLeftOut: boolean][] = JSON.parse(row?.rows ?? "[]");
-  return {
-    answers: rows.filter(([, isLeftOut]) => !isLeftOut).map(([answer]) => answer),
-    last: rows[limit - 1]?.[0] ?? null,
-    complete: row?.complete ?? false,
-  };
-}
-
 /** The cursor of the feed's end. */
 export async function readFeedHead(database: Queryable, channel: ChannelKey): Promise<Cursor> {
   const [head = FEED_START] = await database.query<Cursor>(sql`
@@ -149,11 +109,15 @@ export async function readFeedHead(database: Queryable, channel: ChannelKey): Pr
 }
 
 /** A row of `channel_answer` as a FeedAnswer in JSON. */
-function asAnswer({ maxQuantity }: ChannelKey, place: Sql): Sql {
+export function asAnswer(channel: ChannelKey, place: Sql): Sql {
   return sql`json_build_object('cursor', ${place} || '-' || token,
     'productId', product_id, 'storeId', nullif(store_id, ''), 'level', level,
-    'quantity', CASE WHEN quantity > ${maxQuantity}::float8 THEN ${maxQuantity}::float8 ELSE quantity END,
-    'availableFrom', available_from, 'changedAt', to_char(changed_at, 'YYYY-MM-DD"T"HH24:MI:SS.MS"Z"'))`;
+    'quantity', ${cappedQuantity(channel)}, 'availableFrom', available_from,
+    'changedAt', to_char(changed_at, 'YYYY-MM-DD"T"HH24:MI:SS.MS"Z"'))`;
+}
+
+export function cappedQuantity({ maxQuantity }: ChannelKey): Sql {
+  return sql`CASE WHEN quantity > ${maxQuantity}::float8 THEN ${maxQuantity}::float8 ELSE quantity END`;
 }
 
 function feedCursorExpired({ name }: ChannelKey, cursor: Cursor): ServiceError {

@@ -1,25 +1,20 @@
 import type { GraphQLResolveInfo } from "graphql";
-import { Args, Ctx, Info, Query, Resolver, Root, Subscription } from "type-graphql";
+import { Args, Ctx, Info, Query, Resolver } from "type-graphql";
 import { LIMITS } from "../../../base/limits.js";
 import type { ExplainedRow, Explanation } from "../../../channels/explain.js";
-import { type AnswerFilter, FEED_START, type FeedAnswer } from "../../../domain/channel/feed.js";
-import { type Subject, subjectKey } from "../../../domain/channel/subject.js";
-import { type Cursor, encodeCursor, parseCursor } from "../../../domain/cursor.js";
-import { figureAt } from "../../../domain/figure.js";
-import { idProblem, KEY_SEPARATOR } from "../../../domain/key.js";
-import { momentAt } from "../../../domain/timestamp.js";
+import { figureAt, NEVER } from "../../../domain/figure.js";
+import { fromSortable, momentAt } from "../../../domain/timestamp.js";
 import { smallRow } from "../../../overload/cost.js";
-import type { FeedPage, ListPage } from "../../../store/answers/read-feed.js";
 import { decodeRecord, measureRecord } from "../../../store/records/record-format.js";
-import { pushed, readId, readList, readStoreId } from "../../arguments.js";
+import { readId, readStoreId } from "../../arguments.js";
 import { Cost, PageCost } from "../../operations/field-cost.js";
-import type { FittedPage } from "../../operations/reply.js";
 import { badCursor, readFirst } from "../arguments.js";
 import type { Context } from "../context.js";
 import { Availability } from "../types/availability.js";
-import { Channel, ChannelAnswer, ChannelAnswerPage } from "../types/channel.js";
-import { AnswerListArgs, ExplainArgs, FeedArgs, FeedPageArgs } from "../types/channel-args.js";
+import { Channel, ChannelStorePage } from "../types/channel.js";
+import { ChannelPageArgs, ExplainArgs } from "../types/channel-args.js";
 import { type ExplainedRecord, StockExplanation } from "../types/explanation.js";
+import { toPage } from "../types/pages.js";
 
 @Resolver()
 export class ChannelsResolver {
@@ -39,80 +34,26 @@ export class ChannelsResolver {
   }
 
   @PageCost
-  @Query(() => ChannelAnswerPage, {
-    description:
-      "A channel's stored answers, in the order in which they last changed: all of them, or those " +
-      "that have changed past `after`. endCursor is the last position scanned, so a worker can " +
-      "poll with it. A page may be short or empty while hasNextPage is true.",
-  })
-  async channelStock(
-    @Args(() => FeedPageArgs) args: FeedPageArgs,
-    @Ctx() context: Context,
+  @Query(() => ChannelStorePage, { description: "Empty where the channel has no stores file." })
+  async channelStores(
+    @Args(() => ChannelPageArgs) { channel, first, after }: ChannelPageArgs,
+    @Ctx() { grants: { reader }, reply }: Context,
     @Info() info: GraphQLResolveInfo,
-  ): Promise<ChannelAnswerPage> {
-    const channel = context.grants.reader.channel(args.channel);
-    const query = {
-      filter: readFilter(args),
-      after: readAfter(args),
-      first: readFirst(args.first),
-    };
-    const { page, items, last, hasMore } = await fitAnswers(context, info, () =>
-      channel.page(query),
-    );
-    const endCursor = hasMore && last ? last.cursor : encodeCursor(page.end);
-    const pageInfo = { hasNextPage: hasMore || page.hasNextPage, endCursor };
-    return { items, pageInfo, complete: page.complete };
+  ): Promise<ChannelStorePage> {
+    const stores = [...(reader.channel(channel).channel.pickup.stores?.values() ?? [])];
+    const start = stores.findIndex(({ shipNode }) => shipNode === after) + 1;
+    if (typeof after === "string" && start === 0) badCursor(after);
+    const page = await reply.page(info, {
+      first: readFirst(first),
+      read: async () => stores.slice(start, start + first + 1),
+      sizeOf: ({ shipNode, name }) => smallRow(shipNode + (name ?? "")),
+      toItem: (store) => store,
+    });
+    return toPage(page, ({ shipNode }) => shipNode);
   }
 
-  @PageCost
-  @Query(() => ChannelAnswerPage, {
-    description:
-      "The same answers by product and then by store, for a file or a list. Each comes once, even " +
-      "if it changes meanwhile. A page may be short or empty while hasNextPage is true.",
-  })
-  async channelStockByProduct(
-    @Args(() => AnswerListArgs) args: AnswerListArgs,
-    @Ctx() context: Context,
-    @Info() info: GraphQLResolveInfo,
-  ): Promise<ChannelAnswerPage> {
-    const channel = context.grants.reader.channel(args.channel);
-    const query = {
-      stores: args.atStores,
-      withParents: args.parents,
-      after: typeof args.after === "string" ? parseListCursor(args.after) : undefined,
-      limit: readFirst(args.first),
-    };
-    const { page, items, last, hasMore } = await fitAnswers(context, info, () =>
-      channel.list(query),
-    );
-    const end = hasMore ? last : page.last;
-    const endCursor = end ? Buffer.from(subjectKey(end)).toString("base64url") : null;
-    return {
-      items,
-      pageInfo: { hasNextPage: endCursor !== null, endCursor },
-      complete: page.complete,
-    };
-  }
-
-  @Subscription(() => ChannelAnswer, {
-    description:
-      "The feed of `channelStock`, from its start or from `after`, and then live. An answer that is " +
-      "already superseded may be skipped, and an older one never follows a newer one.",
-    subscribe: ({ args, context }) => {
-      const { grants, paceRead } = context as Context;
-      return grants.reader
-        .channel(args.channel)
-        .subscribe(readFilter(args), readAfter(args), paceRead);
-    },
-  })
-  channelStockChanged(
-    @Root() answer: FeedAnswer | undefined,
-    @Args(() => FeedArgs) _args: FeedArgs,
-  ): ChannelAnswer {
-    return pushed(answer);
-  }
-
-  @Cost({ rows: () => LIMITS.explainedRecords })
+  // A parent's variants come whatever `first` is.
+  @Cost({ rows: () => Math.max(LIMITS.explainedRecords, LIMITS.variants) })
   @Query(() => StockExplanation, {
     description:
       "Why a channel gives shoppers the answer that it does, with the exact figures behind it.",
@@ -129,11 +70,12 @@ export class ChannelsResolver {
       storeId: storeId && readId("storeId", storeId),
     };
     const moment = momentAt(now());
+    const maxRows = readFirst(args.first);
     let explanation!: Explanation;
     const { items } = await reply.page<ExplainedRow, ExplainedRecord>(info, {
-      first: LIMITS.explainedRecords,
+      first: maxRows,
       read: async (maxBytes) => {
-        explanation = await channel.explain(subject, moment, maxBytes);
+        explanation = await channel.explain({ subject, now: moment, maxRows, maxBytes });
         return explanation.rows;
       },
       sizeOf: measureRecord,
@@ -145,46 +87,9 @@ export class ChannelsResolver {
         };
       },
     });
-    return { ...explanation, records: items };
+    const { until, variants } = explanation;
+    const validUntil = until < NEVER ? fromSortable(until) : null;
+    const variantIds = variants.map(({ productId }) => productId);
+    return reply.build(info, variantIds, () => ({ ...explanation, validUntil, records: items }));
   }
-}
-
-async function fitAnswers<Page extends FeedPage | ListPage>(
-  { reply }: Context,
-  info: GraphQLResolveInfo,
-  read: () => Promise<Page>,
-): Promise<FittedPage<FeedAnswer, ChannelAnswer> & { page: Page }> {
-  let page!: Page;
-  const fitted = await reply.page<FeedAnswer, ChannelAnswer>(info, {
-    first: LIMITS.pageItems,
-    read: async () => {
-      page = await read();
-      return page.answers;
-    },
-    sizeOf: (answer) => smallRow(subjectKey(answer)),
-    toItem: (answer) => answer,
-  });
-  return { ...fitted, page };
-}
-
-function readFilter({ stores, storeIds, levels }: FeedArgs): AnswerFilter {
-  return {
-    stores,
-    storeIds: storeIds
-      ? readList("storeIds", storeIds).map((id) => readId("storeIds", id))
-      : undefined,
-    levels: levels ? readList("levels", levels) : undefined,
-  };
-}
-
-function readAfter({ after }: FeedArgs): Cursor {
-  return typeof after === "string" ? parseCursor(after) : FEED_START;
-}
-
-function parseListCursor(text: string): Subject {
-  const key = Buffer.from(text, "base64url").toString();
-  const parts = key.split(KEY_SEPARATOR);
-  const isWellFormed = parts.length <= 2 && parts.every((id) => id !== "" && !idProblem(id));
-  if (!isWellFormed || Buffer.from(key).toString("base64url") !== text) badCursor(text);
-  return { productId: parts[0] as string, storeId: parts[1] ?? null };
 }

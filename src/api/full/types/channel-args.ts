@@ -1,4 +1,5 @@
-import { ArgsType, Field } from "type-graphql";
+import { ArgsType, Field, Int } from "type-graphql";
+import { LIMITS } from "../../../base/limits.js";
 import type { StockLevel } from "../../../domain/channel/answers.js";
 import { LevelEnum } from "../../enums.js";
 import { After, First } from "./args.js";
@@ -41,7 +42,13 @@ export class FeedPageArgs extends FeedArgs {
 }
 
 @ArgsType()
-export class AnswerListArgs extends ChannelArgs {
+export class ChannelPageArgs extends ChannelArgs {
+  @First first!: number;
+  @After after?: string | null;
+}
+
+@ArgsType()
+export class AnswerListArgs extends ChannelPageArgs {
   @Field(() => Boolean, {
     defaultValue: false,
     description: "The stores' answers, in place of those for shipping.",
@@ -51,8 +58,23 @@ export class AnswerListArgs extends ChannelArgs {
   @Field(() => Boolean, { defaultValue: true, description: "Whether parents are listed too." })
   parents!: boolean;
 
-  @First first!: number;
-  @After after?: string | null;
+  @Field(() => String, {
+    nullable: true,
+    description: "One store's answers, in place of those for shipping.",
+  })
+  storeId?: string | null;
+
+  @Field(() => [LevelEnum], { nullable: true, description: "Only answers at one of these." })
+  levels?: StockLevel[] | null;
+
+  @Field(() => String, { nullable: true, description: "Searches the ids, as in `productIds`." })
+  contains?: string | null;
+
+  @Field(() => Int, {
+    defaultValue: 0,
+    description: `How many of each parent's variants to give with it, up to ${LIMITS.variants}. Each counts as a row.`,
+  })
+  variants!: number;
 }
 
 @ArgsType()
@@ -65,4 +87,10 @@ export class ExplainArgs extends ChannelArgs {
     description: "With it, for pickup at that store. Without it, for shipping.",
   })
   storeId?: string | null;
+
+  @Field(() => Int, {
+    defaultValue: LIMITS.explainedRecords,
+    description: `The most records to list, from 1 to ${LIMITS.explainedRecords}.`,
+  })
+  first!: number;
 }

@@ -1,7 +1,8 @@
-import { Field, Float, Int, ObjectType } from "type-graphql";
+import { Arg, Field, Float, Int, ObjectType } from "type-graphql";
+import { isStore } from "../../../channels/selection.js";
 import type { ChannelAge } from "../../../channels/staleness.js";
 import { STOCK_LEVELS, type StockLevel } from "../../../domain/channel/answers.js";
-import type { FeedAnswer } from "../../../domain/channel/feed.js";
+import type { PickupLocation } from "../../../domain/channel/channel.js";
 import type { Timestamp } from "../../../domain/timestamp.js";
 import type { FeedStatus } from "../../../store/answers/read-status.js";
 import type { ChannelInspector } from "../../channel-inspector.js";
@@ -9,11 +10,6 @@ import { LevelEnum } from "../../enums.js";
 import { Cost } from "../../operations/field-cost.js";
 import { TimestampScalar } from "../../scalars.js";
 import { type Page, PageInfo } from "./pages.js";
-
-export const CAPPED =
-  "How many there are, but at most the channel's maxQuantity. Null where unknown.";
-export const NEXT_STOCK =
-  "The first later moment with stock. Null where there is some now, or none in sight.";
 
 @ObjectType({ simpleResolvers: true, description: "How many products are at one level." })
 export class LevelCount {
@@ -27,7 +23,7 @@ export class LevelCount {
 @ObjectType({ simpleResolvers: true, description: "A shop front of the config file." })
 export class Channel {
   readonly #inspector: ChannelInspector;
-  #problems: Promise<string[]> | undefined;
+  #problems: Promise<string[] | null> | undefined;
 
   @Field(() => String)
   name: string;
@@ -37,6 +33,24 @@ export class Channel {
 
   @Field(() => String, { nullable: true, description: "Null where any tenant's records count." })
   tenantId: string | null;
+
+  @Field(() => Float, { description: "No answer's quantity is above this." })
+  maxQuantity: number;
+
+  @Field(() => Float, { description: "The largest quantity that is LOW_STOCK." })
+  lowStockAt: number;
+
+  @Field(() => String, { description: "Of the records that count for shipping." })
+  shippingDeliveryMethod: string;
+
+  @Field(() => String, { description: "Of the records that count at a store." })
+  pickupDeliveryMethod: string;
+
+  @Field(() => Int, {
+    nullable: true,
+    description: "Null where it has no stores file, so that any node is a store.",
+  })
+  storeCount: number | null;
 
   @Field(() => Boolean, { description: "Whether its tenant's events have stopped." })
   stale: boolean;
@@ -61,13 +75,20 @@ export class Channel {
 
   @Cost({ rows: () => 1 })
   @Field(() => [String], {
+    nullable: true,
     description:
       "A sentence for each id in its config that matches no record, with the near miss if there " +
-      "is one: `each` for `EACH`, or the store `42` for `0042`.",
+      "is one: `each` for `EACH`, or the store `42` for `0042`. Null while the replica is still " +
+      "looking through the records.",
   })
-  get problems(): Promise<string[]> {
+  get problems(): Promise<string[] | null> {
     this.#problems ??= this.#inspector.problems();
     return this.#problems;
+  }
+
+  @Field(() => Boolean, { description: "Whether it answers for pickup at this ship node." })
+  hasStore(@Arg("storeId", () => String) storeId: string): boolean {
+    return isStore(this.#inspector.channel, storeId);
   }
 
   constructor(inspector: ChannelInspector, status: FeedStatus & ChannelAge) {
@@ -76,6 +97,11 @@ export class Channel {
     this.name = channel.name;
     this.public = channel.isPublic;
     this.tenantId = channel.tenantId ?? null;
+    this.maxQuantity = channel.maxQuantity;
+    this.lowStockAt = channel.lowStockAt;
+    this.shippingDeliveryMethod = channel.shipping.deliveryMethod;
+    this.pickupDeliveryMethod = channel.pickup.deliveryMethod;
+    this.storeCount = channel.pickup.stores?.size ?? null;
     this.stale = status.stale;
     this.newestComputeTs = status.newestComputeTs;
     this.complete = status.complete;
@@ -84,45 +110,20 @@ export class Channel {
   }
 }
 
-@ObjectType({ simpleResolvers: true, description: "What a channel tells shoppers of one product." })
-export class ChannelAnswer implements FeedAnswer {
-  @Field(() => String, {
-    description:
-      "Its place in the feed: pass it as `after` to `channelStock` or `channelStockChanged`, on any replica. Opaque.",
-  })
-  cursor!: string;
+@ObjectType({ simpleResolvers: true, description: "A row of a channel's stores file." })
+export class ChannelStore implements Pick<PickupLocation, "shipNode" | "name"> {
+  @Field(() => String, { description: "Pass it as a `storeId`." })
+  shipNode!: string;
 
-  @Field(() => String)
-  productId!: string;
-
-  @Field(() => String, { nullable: true, description: "Null for shipping." })
-  storeId!: string | null;
-
-  @Field(() => LevelEnum)
-  level!: StockLevel;
-
-  @Field(() => Float, { nullable: true, description: CAPPED })
-  quantity!: number | null;
-
-  @Field(() => TimestampScalar, { nullable: true, description: NEXT_STOCK })
-  availableFrom!: Timestamp | null;
-
-  @Field(() => TimestampScalar, { description: "When this answer took the place of the last." })
-  changedAt!: Timestamp;
+  @Field(() => String, { nullable: true })
+  name!: string | null;
 }
 
-@ObjectType({ simpleResolvers: true, description: "Some of a channel's stored answers." })
-export class ChannelAnswerPage implements Page<ChannelAnswer> {
-  @Field(() => [ChannelAnswer])
-  items!: Page<ChannelAnswer>["items"];
+@ObjectType({ simpleResolvers: true, description: "A channel's stores, in the order of its file." })
+export class ChannelStorePage implements Page<ChannelStore> {
+  @Field(() => [ChannelStore])
+  items!: Page<ChannelStore>["items"];
 
   @Field(() => PageInfo)
   pageInfo!: PageInfo;
-
-  @Field(() => Boolean, {
-    description:
-      "False while a new or changed channel is being worked through. Answers may then be missing, " +
-      "or still follow the old config.",
-  })
-  complete!: boolean;
 }

@@ -1,12 +1,10 @@
-import { Field, Float, ObjectType } from "type-graphql";
-import { LIMITS } from "../../../base/limits.js";
-import type { StockLevel } from "../../../domain/channel/answers.js";
-import type { RecordStatus, StockReason, Verdict } from "../../../domain/channel/explanation.js";
+import { Field, Int, ObjectType } from "type-graphql";
+import type { RecordStatus, StockReason } from "../../../domain/channel/explanation.js";
 import type { Timestamp } from "../../../domain/timestamp.js";
-import { defineEnum, LevelEnum } from "../../enums.js";
+import { defineEnum } from "../../enums.js";
 import { TimestampScalar } from "../../scalars.js";
 import { Availability } from "./availability.js";
-import { CAPPED, NEXT_STOCK } from "./channel.js";
+import { Answer, VariantAnswer } from "./channel-answer.js";
 
 const ReasonEnum = defineEnum<StockReason>("StockReason", "Why a channel gives its answer.", {
   COUNTED: "It is the figure of the records that count.",
@@ -45,16 +43,7 @@ export class ExplainedRecord {
 }
 
 @ObjectType({ simpleResolvers: true, description: "A channel's answer, with its reason." })
-export class StockExplanation implements Verdict {
-  @Field(() => LevelEnum)
-  level!: StockLevel;
-
-  @Field(() => Float, { nullable: true, description: CAPPED })
-  quantity!: number | null;
-
-  @Field(() => TimestampScalar, { nullable: true, description: NEXT_STOCK })
-  availableFrom!: Timestamp | null;
-
+export class StockExplanation extends Answer {
   @Field(() => ReasonEnum)
   reason!: StockReason;
 
@@ -63,10 +52,22 @@ export class StockExplanation implements Verdict {
   })
   message!: string;
 
+  @Field(() => TimestampScalar, {
+    nullable: true,
+    description: "When the clock alone next changes any of this. Null where only an event can.",
+  })
+  validUntil!: Timestamp | null;
+
   @Field(() => [ExplainedRecord], {
     description:
-      `Up to ${LIMITS.explainedRecords} of the product's records, those that count first. ` +
+      "Up to `first` of the product's records, beginning with those that count. " +
       "For a parent, they are those of the variant that the message names.",
   })
   records!: (ExplainedRecord | Promise<ExplainedRecord>)[];
+
+  @Field(() => Int, { description: "How many records there are, listed or not." })
+  recordCount!: number;
+
+  @Field(() => [VariantAnswer], { description: "All of a parent's, in order. Otherwise empty." })
+  variants!: VariantAnswer[];
 }
