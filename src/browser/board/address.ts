@@ -3,7 +3,7 @@ import { useEffect, useState } from "preact/hooks";
 import { KEY_FIELDS, type RecordKey } from "./queries/operations.js";
 
 const DEFAULTS = {
-  /** "products", "store" or "operations". */
+  /** "products", "store", "channels" or "operations". */
   tab: "products",
   search: "",
   location: "",
@@ -14,6 +14,15 @@ const DEFAULTS = {
   lowAt: "5",
   staleHours: "24",
   cause: "",
+  channel: "",
+  /** The store whose answers a channel shows, or none for shipping. */
+  pickup: "",
+  level: "",
+  /** The product that is explained. */
+  product: "",
+  /** The event that is looked for, and its product if that is known. */
+  event: "",
+  eventProduct: "",
 };
 type Setting = keyof typeof DEFAULTS;
 const SETTINGS = Object.keys(DEFAULTS) as Setting[];

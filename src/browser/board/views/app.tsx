@@ -10,6 +10,7 @@ import { useLetterWork } from "../queries/letter-work.js";
 import { useChanges } from "../queries/live-stock.js";
 import { readProducts } from "../queries/paging.js";
 import { usePolled } from "../queries/polling.js";
+import { Channels } from "./channel/channels.js";
 import { Detail } from "./detail/detail.js";
 import { type BoardState, Header, Tabs } from "./header.js";
 import { KeyPrompt } from "./key-prompt.js";
@@ -87,6 +88,7 @@ function Page({ apiKey, attempt, onKey }: Props): JSX.Element {
     }
     if (inOperations) return <Operations client={client} view={view} admin={admin} work={work} />;
     if (!anyProduct.data) return <Notice>{anyProduct.failure?.message}</Notice>;
+    if (view.tab === "channels") return <Channels client={client} view={view} />;
     if (isEmpty && !view.cell) return <Welcome needsKey={apiKey !== "" || notAdmin} />;
     const List = view.tab === "store" ? Store : Products;
     return (

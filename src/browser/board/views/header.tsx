@@ -50,6 +50,7 @@ export function Tabs({ view, status }: { view: View; status: Status | undefined 
     <nav class="tabs" aria-label="Views">
       {tab("products", "Products")}
       {tab("store", "Store")}
+      {tab("channels", "Channels")}
       {status &&
         tab(
           "operations",
