@@ -7,6 +7,7 @@ import { request } from "../../queries/connection.js";
 import { useChanges } from "../../queries/live-stock.js";
 import { CELL_DETAIL, type CellDetail, type RecordKey } from "../../queries/operations.js";
 import { usePolled } from "../../queries/polling.js";
+import { CellAnswers } from "../channel/cell-answers.js";
 import { Notice } from "../notice.js";
 import { focusList } from "../stock/table-keys.js";
 import { Waiting } from "../waiting.js";
@@ -66,6 +67,7 @@ export function Detail({
       <Notice>{failure?.message}</Notice>
       {!data && !failure && <Waiting client={client} />}
       {current ? <Explanation current={current} /> : data && <Absence last={logged[0]} />}
+      <CellAnswers client={client} cell={cell} />
       {figures.length > 0 && <History figures={figures} />}
       {current && <Ahead current={current} />}
     </aside>
