@@ -1,4 +1,5 @@
-# The demo's config file. Outside the demo, a public channel needs a key to be set:
+# The demo's config file. Outside the demo, it answers UNKNOWN until you send events for its group and
+# unit, and its public channel needs a key to be set:
 #   echo "ADMIN_KEYS=$(openssl rand -hex 24)" >> .env
 #   CONFIG_FILE=examples/freshstock.yaml npm start
 channels:

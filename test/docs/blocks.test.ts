@@ -1,18 +1,17 @@
 // Runs every fenced block of the manual by its language, against a real service. A block that
 // needs more is taken by a test of its own, with `blockWith`. One that has neither fails here.
-import { cpSync, existsSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { parse as parseEnv } from "dotenv";
 import { buildSchema, parse, validate } from "graphql";
 import { beforeAll, expect, test } from "vitest";
 import { readSettings } from "../../src/config/settings.js";
 import { anyDatabase } from "../channels/shop.js";
-import { scratchFolder } from "../support/cleanup.js";
 import { Client } from "../support/client.js";
 import { networkEvent, nodeEvent } from "../support/events.js";
 import { SECRET } from "../support/receiver.js";
 import { startService } from "../support/service.js";
-import { BLOCKS, findBlock, SETTINGS, sourceOf } from "./manual.js";
+import { BLOCKS, findBlock, folderFor, SETTINGS, sourceOf } from "./manual.js";
 import { runShell } from "./shell.js";
 
 const TAKEN = [...sourceOf("test").matchAll(/blockWith\(\s*"(.+?)",\s*(["'])(.+?)\2/g)].map(
@@ -23,7 +22,7 @@ const STOREFRONT = buildSchema(readFileSync("storefront.graphql", "utf8"));
 let service;
 
 beforeAll(async () => {
-  const CONFIG_FILE = join(folderFor(null), "examples/freshstock.yaml");
+  const CONFIG_FILE = join(folderFor(), "examples/freshstock.yaml");
   // The demo's channel and no keys, which a public channel is allowed only in the demo.
   writeFileSync(CONFIG_FILE, readFileSync(CONFIG_FILE, "utf8").replace("public: true", ""));
   service = await startService({ ...(await anyDatabase()), CONFIG_FILE });
@@ -33,16 +32,6 @@ beforeAll(async () => {
     nodeEvent("MUG-BLUE", 1, 2, { ...each, deliveryMethod: "PICK" }),
   );
 });
-
-/** A user's working folder, with the examples and the files that the page shows. */
-function folderFor(page) {
-  const folder = scratchFolder();
-  cpSync("examples", join(folder, "examples"), { recursive: true });
-  for (const block of BLOCKS)
-    if (block.page === page && block.fileName)
-      writeFileSync(join(folder, block.fileName), block.code);
-  return folder;
-}
 
 function checkSettings(text) {
   const env = parseEnv(text);

@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { cpSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { scratchFolder } from "../support/cleanup.js";
 
@@ -35,6 +35,16 @@ export function findBlock(page, text) {
  */
 export const blockWith = (page, text) => findBlock(page, text).code;
 
+/** A user's working folder, with the examples and the files that these pages show. */
+export function folderFor(...pages) {
+  const folder = scratchFolder();
+  cpSync("examples", join(folder, "examples"), { recursive: true });
+  for (const block of BLOCKS)
+    if (pages.includes(block.page) && block.fileName)
+      writeFileSync(join(folder, block.fileName), block.code);
+  return folder;
+}
+
 /** Imports code from the manual, with the checkout's packages at hand. */
 export function importCode(...blocks) {
   const folder = scratchFolder();
@@ -59,8 +69,8 @@ export function filesAt(path) {
   );
 }
 
-/** The settings that the service reads, by the schemas in src/config/. */
-export const SETTINGS = sourceOf("src/config").match(
+/** The settings that the service reads, by the schemas in src/config/, and that its commands read. */
+export const SETTINGS = sourceOf("src/config", "src/cli/service-client.ts").match(
   /(?<=^ +|\{ )[A-Z][A-Z\d_]+(?=: )|(?<=environment\.)[A-Z]\w+/gm,
 );
 

@@ -49,17 +49,22 @@ export function commandsOf(code, folder) {
   });
 }
 
-/** Runs or checks each command of a block, with `service` in place of the one at port 4000. */
+/**
+ * Runs or checks each command of a block, with `service` in place of the one at port 4000. Gives what
+ * `freshstock` printed, which goes through no redirection.
+ */
 export async function runShell(code, folder, service) {
   const local = code.replaceAll("http://127.0.0.1:4000", service.url);
   // Judged for the whole block, since one command may write an address in .env for the next.
   const isLocal = !local.replaceAll(service.url, "").includes("://");
+  let printed = "";
   for (const { words, env } of commandsOf(local, folder)) {
     const [program, ...args] = words;
     expect(Object.keys(PROGRAMS), "the programs that can be checked").toContain(program);
     expect(Object.keys(env).filter((name) => !SOURCE_WORDS.has(name))).toEqual([]);
-    await PROGRAMS[program](args, { folder, service, isLocal });
+    printed += (await PROGRAMS[program](args, { folder, service, isLocal })) ?? "";
   }
+  return printed;
 }
 
 const optionsIn = (args) => args.filter((arg) => arg.startsWith("--"));
@@ -78,6 +83,7 @@ const PROGRAMS = {
     const env = { ...database, PORT: new URL(service.url).port };
     const { code, stdout, stderr } = await runCommand(args, env, folder).exited;
     expect(code, stdout + stderr).toBe(0);
+    return stdout;
   },
 
   async curl(args, { folder, service }) {
