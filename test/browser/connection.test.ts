@@ -164,7 +164,12 @@ describeBrowser("the board's connection", () => {
       await enter(page, "reader");
       await page.getByText("not an admin's").waitFor();
       await press(page, "Dismiss");
-      await expectTexts(page, `.tabs a, ${FIGURES}, .notice`).toEqual(["Products", "Store", "10"]);
+      await expectTexts(page, `.tabs a, ${FIGURES}, .notice`).toEqual([
+        "Products",
+        "Store",
+        "Channels",
+        "10",
+      ]);
 
       await press(page, "Forget key");
       await expectTexts(page, `${STATE}, ${FIGURES}`).toEqual(["Key needed"]);

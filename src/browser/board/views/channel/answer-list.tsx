@@ -4,6 +4,7 @@ import { linkTo, navigate, type View } from "../../address.js";
 import { formatQuantity } from "../../format.js";
 import { type AnswerQuery, useAnswers } from "../../queries/channel-answers.js";
 import type { Channel, ListedAnswer } from "../../queries/channel-operations.js";
+import { useStandIn } from "../../queries/polling.js";
 import { Age } from "../age.js";
 import { Notice } from "../notice.js";
 import { Pager } from "../pager.js";
@@ -22,7 +23,8 @@ export interface ListProps {
 export function AnswerList({ client, channel, view, onChange }: ListProps): JSX.Element {
   const { pickup, level, search, cursors } = view;
   const query = { channel: channel.name, pickup, level, search, after: cursors.at(-1) };
-  const { data: page, pending, failure } = useAnswers(client, query, onChange);
+  const { data, pending, failure } = useAnswers(client, query, onChange);
+  const page = useStandIn(pending, client !== undefined && !failure) ? data : undefined;
   return (
     <>
       <Notice>{failure?.message}</Notice>
