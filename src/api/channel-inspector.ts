@@ -44,6 +44,11 @@ export class ChannelInspector {
     }));
   }
 
+  /** As the storefront marks its answers now. */
+  async isStale(): Promise<boolean> {
+    return this.#services.storefront.staleness.isStale(this.channel);
+  }
+
   /** Null while they are still being looked for. */
   async problems(): Promise<string[] | null> {
     const { storefront } = this.#services;

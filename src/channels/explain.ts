@@ -1,5 +1,5 @@
 import { quote } from "../base/errors.js";
-import { answerStock, type StockAnswer } from "../domain/channel/answers.js";
+import { answerStock, type StockAnswer, sameAnswer } from "../domain/channel/answers.js";
 import type { Channel } from "../domain/channel/channel.js";
 import {
   Explainer,
@@ -63,9 +63,13 @@ export async function explainParent(
   const { channel, subject, now } = question;
   const variants = timeline.variants as VariantTimeline[];
   const answer = answerStock(channel, timeline, now);
-  const decides = ({ timeline }: VariantTimeline): boolean =>
-    timeline.hasRecords && answerStock(channel, timeline, now).quantity === answer.quantity;
-  const { productId } = variants.find(decides) ?? (variants[0] as VariantTimeline);
+  const answerOf = (one: VariantTimeline): StockAnswer => answerStock(channel, one.timeline, now);
+  const alike = variants.filter(
+    (one) => one.timeline.hasRecords && answerOf(one).quantity === answer.quantity,
+  );
+  // Of those with no stock, the one whose date the parent gives.
+  const decider = alike.find((one) => sameAnswer(answerOf(one), answer)) ?? alike[0] ?? variants[0];
+  const { productId } = decider as VariantTimeline;
   const variant = await explainProduct(database, {
     ...question,
     subject: { ...subject, productId },
@@ -78,10 +82,7 @@ export async function explainParent(
     reason: "FROM_VARIANTS",
     message,
     until: earliest(variant.until, ...variants.map((one) => nextStep(one.timeline.steps, now))),
-    variants: variants.map((one) => ({
-      productId: one.productId,
-      ...answerStock(channel, one.timeline, now),
-    })),
+    variants: variants.map((one) => ({ productId: one.productId, ...answerOf(one) })),
   };
 }
 

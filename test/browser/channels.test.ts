@@ -168,6 +168,31 @@ describeBrowser("the board's channels", () => {
     }
   });
 
+  test("an explanation follows the config: a kept figure, a lower cap, and a store that goes", async () => {
+    const web = { ...channels.web, keepExpired: true };
+    const CONFIG_FILE = writeConfig({ web }, { "stores.csv": storesFile("LEEDS", "YORK") });
+    const service = await newService({ CONFIG_FILE });
+    const currentAvailability = { availableQuantity: 7, toTs: inHours(-1) };
+    await service.ingest(pick("MUG", "LEEDS", 7, { computeTs: inHours(-2), currentAvailability }));
+    await settled(service);
+    const page = await open({ pickup: "LEEDS", product: "MUG" }, { service });
+    const shown = ".answer span, .verdict :is(span, .caution), .channel .tag";
+    const stale = expect.stringContaining("marked as stale");
+    await expectTexts(page, shown).toEqual(["Stale", "7 left", "7 left", stale]);
+    await expectTexts(page, ".counted small").toContainEqual(
+      expect.stringContaining("7 kept from a window that has ended"),
+    );
+
+    const changed = { web: { ...web, maxQuantity: 5, staleAfterSeconds: 86_400 } };
+    await service.reconfigure({ channels: changed });
+    await expectTexts(page, shown).toEqual(["5 or more", "5 or more"]);
+
+    await service.reconfigure({ channels: changed }, { "stores.csv": storesFile("YORK") });
+    await expectTexts(page, `${shown}, .records, .notice`).toEqual(
+      range(2).map(() => 'This channel has no store "LEEDS".'),
+    );
+  });
+
   test("long lists have pages, and an unfinished channel says so", async () => {
     await shop.ingest(
       range(55, 10).map((n) => ship(`ZIP-${n}`, 5)),
@@ -231,6 +256,16 @@ describeBrowser("the board's channels", () => {
     await expectTexts(page, ".event-changes :is(.status, .progress)").toEqual(["4 sellable", ""]);
     await follow(page.locator(".event-changes"), "JUG");
     await expectTexts(page, ".verdict b").toEqual(["Low"]);
+  });
+
+  test("Find searches again for an event that had not come yet", async () => {
+    const page = await open({ event: "late" });
+    await expectTexts(page, ".event-changes .progress").toEqual([
+      expect.stringContaining("No change"),
+    ]);
+    await shop.ingest({ ...ship("JUG", 4), id: "late" });
+    await press(page, "Find");
+    await expectTexts(page, ".event-changes .status").toEqual(["4 sellable"]);
   });
 
   test("a reader sees every channel, a tenant only its own, and neither any dead letter", async () => {

@@ -134,6 +134,31 @@ describeBoth("why that is the answer", (newDatabase) => {
     expect(parent.records[0].availability.productId).toBe(large);
   });
 
+  test("a sold-out parent names the variant whose date it gives", async () => {
+    const [style, never, late, soon] = range(4).map(newProduct);
+    const dueAt = (id, second) =>
+      nodeEvent(id, 50, 0, {
+        ...RIGHT,
+        currentAvailability: { availableQuantity: 0, toTs: at(second) },
+        futureAvailability: [{ fromTs: at(second), toTs: at(9_000), availableQuantity: 5 }],
+      });
+    await admin.ingest(nodeEvent(never, 50, 0, RIGHT), dueAt(late, 300), dueAt(soon, 200));
+    await setVariants(admin, { [style]: [never, late, soon] }, { tenantId: "A" });
+    expect(await explain("web", style)).toMatchObject({
+      availableFrom: at(200),
+      message: expect.stringContaining(soon),
+    });
+  });
+
+  test("the nearest record is the channel's own tenant's, where it has any", async () => {
+    const id = newProduct();
+    await admin.ingest(
+      nodeEvent(id, 50, 5, { ...RIGHT, tenantId: "B" }),
+      nodeEvent(id, 50, 5, { ...RIGHT, deliveryMethod: "VAN", unitOfMeasure: "CASE" }),
+    );
+    expect((await explain("web", id)).message).toContain('"VAN"');
+  });
+
   test("a bound caller learns nothing of another tenant's records", async () => {
     const id = newProduct();
     const before = await explain("web", id, null, shop.as("a-key"));

@@ -91,8 +91,9 @@ export class Explainer {
     const failed = MISMATCHES.filter(
       ([, condition]) => !matchesKey({ ...EVERYTHING, [condition]: this.filter[condition] }, key),
     );
-    if (!this.nearest || failed.length < this.nearest.fails.length) {
-      this.nearest = { key, fails: failed.map(([, condition]) => condition) };
+    const fails = failed.map(([, condition]) => condition);
+    if (!this.nearest || distanceOf(fails) < distanceOf(this.nearest.fails)) {
+      this.nearest = { key, fails };
     }
     return (failed[0] as (typeof MISMATCHES)[number])[0];
   }
@@ -159,6 +160,11 @@ export class Explainer {
       ? "is not of a node in the channel's shipping.shipNodes"
       : "counts only where the channel's shipping.distributionGroupId names it";
   }
+}
+
+/** Another tenant's record is further off than any of the channel's own. */
+function distanceOf(fails: Condition[]): number {
+  return fails.length + (fails.includes("tenantId") ? MISMATCHES.length : 0);
 }
 
 export function nextStep(steps: { from: Moment }[], now: Moment): Moment {

@@ -2,7 +2,7 @@ import type { GraphQLResolveInfo } from "graphql";
 import { Args, Ctx, Info, Query, Resolver } from "type-graphql";
 import { LIMITS } from "../../../base/limits.js";
 import type { ExplainedRow, Explanation } from "../../../channels/explain.js";
-import { figureAt, NEVER } from "../../../domain/figure.js";
+import { figureAt, figureSteps, NEVER, stepsFrom } from "../../../domain/figure.js";
 import { fromSortable, momentAt } from "../../../domain/timestamp.js";
 import { smallRow } from "../../../overload/cost.js";
 import { decodeRecord, measureRecord } from "../../../store/records/record-format.js";
@@ -71,6 +71,7 @@ export class ChannelsResolver {
     };
     const moment = momentAt(now());
     const maxRows = readFirst(args.first);
+    const { keepExpired, maxQuantity } = channel.channel;
     let explanation!: Explanation;
     const { items } = await reply.page<ExplainedRow, ExplainedRecord>(info, {
       first: maxRows,
@@ -81,15 +82,19 @@ export class ChannelsResolver {
       sizeOf: measureRecord,
       toItem: (row) => {
         const record = decodeRecord(row);
+        const [{ quantity }] = stepsFrom(figureSteps(record, keepExpired), moment);
         return {
           availability: new Availability(record, figureAt(record, moment)),
           status: row.status,
+          countedQuantity: row.status === "COUNTED" ? quantity : null,
         };
       },
     });
     const { until, variants } = explanation;
     const validUntil = until < NEVER ? fromSortable(until) : null;
     const variantIds = variants.map(({ productId }) => productId);
-    return reply.build(info, variantIds, () => ({ ...explanation, validUntil, records: items }));
+    const stale = await channel.isStale();
+    const explained = { ...explanation, maxQuantity, stale, validUntil, records: items };
+    return reply.build(info, variantIds, () => explained);
   }
 }

@@ -1,4 +1,4 @@
-import { Field, Int, ObjectType } from "type-graphql";
+import { Field, Float, Int, ObjectType } from "type-graphql";
 import type { RecordStatus, StockReason } from "../../../domain/channel/explanation.js";
 import type { Timestamp } from "../../../domain/timestamp.js";
 import { defineEnum } from "../../enums.js";
@@ -40,6 +40,14 @@ export class ExplainedRecord {
 
   @Field(() => StatusEnum)
   status!: RecordStatus;
+
+  @Field(() => Float, {
+    nullable: true,
+    description:
+      "The figure that counts, before the cap. With keepExpired it may be that of a window that " +
+      "has ended. Null unless the status is COUNTED.",
+  })
+  countedQuantity!: number | null;
 }
 
 @ObjectType({ simpleResolvers: true, description: "A channel's answer, with its reason." })
@@ -52,9 +60,16 @@ export class StockExplanation extends Answer {
   })
   message!: string;
 
+  @Field(() => Float, { description: "The channel's cap. A quantity at it may stand for more." })
+  maxQuantity!: number;
+
+  @Field(() => Boolean, { description: "Whether shoppers get it marked as stale." })
+  stale!: boolean;
+
   @Field(() => TimestampScalar, {
     nullable: true,
-    description: "When the clock alone next changes any of this. Null where only an event can.",
+    description:
+      "When the clock alone next changes any of this but `stale`. Null where only an event can.",
   })
   validUntil!: Timestamp | null;
 

@@ -18,7 +18,11 @@ export const CHANNELS = `query Channels {
     maxQuantity lowStockAt storeCount levels { level count }
   }
 }`;
-export interface Channel extends NamedChannel {
+export interface Channel {
+  name: string;
+  tenantId: string | null;
+  stale: boolean;
+  maxQuantity: number;
   public: boolean;
   newestComputeTs: string | null;
   complete: boolean;
@@ -26,12 +30,6 @@ export interface Channel extends NamedChannel {
   lowStockAt: number;
   storeCount: number | null;
   levels: { level: StockLevel; count: number }[];
-}
-export interface NamedChannel {
-  name: string;
-  tenantId: string | null;
-  stale: boolean;
-  maxQuantity: number;
 }
 
 /** Apart from the rest, which is read again at each change and costs far less. */
@@ -42,12 +40,9 @@ export interface ChannelProblems {
 }
 
 export const CELL_CHANNELS = `query CellChannels($node: String!) {
-  channels {
-    name tenantId stale maxQuantity shippingDeliveryMethod pickupDeliveryMethod
-    hasStore(storeId: $node)
-  }
+  channels { name tenantId shippingDeliveryMethod pickupDeliveryMethod hasStore(storeId: $node) }
 }`;
-export interface CellChannel extends NamedChannel {
+export interface CellChannel extends Pick<Channel, "name" | "tenantId"> {
   shippingDeliveryMethod: string;
   pickupDeliveryMethod: string;
   hasStore: boolean;
@@ -110,16 +105,18 @@ export const EXPLAIN = `query Explain(
   $channel: String!, $productId: String!, $storeId: String, $first: Int!
 ) {
   explainStock(channel: $channel, productId: $productId, storeId: $storeId, first: $first) {
-    ${ANSWER} message validUntil recordCount
-    variants { productId ${ANSWER} } records { status availability { ${FIGURE} } }
+    ${ANSWER} message maxQuantity stale validUntil recordCount
+    variants { productId ${ANSWER} } records { status countedQuantity availability { ${FIGURE} } }
   }
 }`;
 export interface Explanation extends StockAnswer {
   message: string;
+  maxQuantity: number;
+  stale: boolean;
   validUntil: string | null;
   recordCount: number;
   variants: VariantAnswer[];
-  records: { status: string; availability: RecordFigure }[];
+  records: { status: string; countedQuantity: number | null; availability: RecordFigure }[];
 }
 
 export const EVENT_CHANGES = `query EventChanges(

@@ -10,7 +10,7 @@ export type Read<Variables, Data> = (
 ) => Promise<Data>;
 
 export interface Polled<Data> {
-  /** The last answer, which stays through a failure and until new variables are answered. */
+  /** The last answer. It stays until the next, through any failure but a refusal of the question. */
   data?: Data;
   /** Whether `data` is still for earlier variables, or missing. */
   pending: boolean;
@@ -73,7 +73,10 @@ export function usePolled<Variables, Data>(
         } catch (error) {
           const failure = error as Failure;
           if (!signal.aborted && failure.code) {
-            setAnswer((last) => ({ ...last, failed: { failure, variablesJson } }));
+            const failed = { failure, variablesJson };
+            setAnswer((last) =>
+              failure.code === "BAD_USER_INPUT" ? { failed } : { ...last, failed },
+            );
           }
           if (isDenied(failure)) return;
           if (failure.code === "UNAVAILABLE") waitMs = RETRY_MS;

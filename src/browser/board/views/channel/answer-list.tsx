@@ -81,7 +81,7 @@ function AnswerTable({ answers, channel, view }: TableProps): JSX.Element {
                 tabStop={tabStop}
                 onChoose={() => navigate(explaining(view, answer.productId))}
               >
-                <b>{LEVELS[answer.level]}</b> <Amount answer={answer} channel={channel} />
+                <b>{LEVELS[answer.level]}</b> <Amount answer={answer} cap={channel.maxQuantity} />
               </CellButton>
             </td>
             <td class="changed">

@@ -1,7 +1,7 @@
 /** How a channel's answer is worded, wherever it is shown. */
 import type { JSX } from "preact";
 import { formatMoment, formatQuantity } from "../../format.js";
-import type { NamedChannel, StockAnswer, StockLevel } from "../../queries/channel-operations.js";
+import type { StockAnswer, StockLevel } from "../../queries/channel-operations.js";
 import { useNow } from "../age.js";
 
 export const LEVELS: Record<StockLevel, string> = {
@@ -16,9 +16,9 @@ export function describePlace(storeId: string | null): string {
 }
 
 /** A quantity at the channel's cap may stand for more. */
-function describeQuantity({ quantity }: StockAnswer, { maxQuantity }: NamedChannel): string {
+function describeQuantity({ quantity }: StockAnswer, cap: number): string {
   if (!quantity) return "";
-  return `${formatQuantity(quantity)} ${quantity < maxQuantity ? "left" : "or more"}`;
+  return `${formatQuantity(quantity)} ${quantity < cap ? "left" : "or more"}`;
 }
 
 export function Level({ of }: { of: StockLevel }): JSX.Element {
@@ -30,15 +30,9 @@ export function Level({ of }: { of: StockLevel }): JSX.Element {
 }
 
 /** What goes with the level: how many there are, or when some are due. */
-export function Amount({
-  answer,
-  channel,
-}: {
-  answer: StockAnswer;
-  channel: NamedChannel;
-}): JSX.Element {
+export function Amount({ answer, cap }: { answer: StockAnswer; cap: number }): JSX.Element {
   const now = useNow();
   const { availableFrom } = answer;
-  if (!availableFrom) return <span>{describeQuantity(answer, channel)}</span>;
+  if (!availableFrom) return <span>{describeQuantity(answer, cap)}</span>;
   return <time dateTime={availableFrom}>due {formatMoment(Date.parse(availableFrom), now)}</time>;
 }

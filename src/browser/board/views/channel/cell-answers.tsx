@@ -79,8 +79,8 @@ function PlaceAnswer(
       </a>
       {data && !failure && (
         <span class="quiet">
-          <Amount answer={data} channel={channel} /> <Level of={data.level} />{" "}
-          {channel.stale && <span class="tag out">Stale</span>}
+          <Amount answer={data} cap={data.maxQuantity} /> <Level of={data.level} />{" "}
+          {data.stale && <span class="tag out">Stale</span>}
         </span>
       )}
       <p class="reason">{(failure ?? data)?.message}</p>

@@ -40,9 +40,11 @@ export function Channels({ client, view: asked }: Props): JSX.Element {
   // The feed also tells of what no event does, such as a change of config or of variants.
   const [productChanges, setProductChanges] = useState(0);
   const onChange = (productId?: string): void => {
-    if (!pickup) refresh();
+    refresh();
     if (productId === product) setProductChanges((count) => count + 1);
   };
+  const [searches, setSearches] = useState(0);
+  const searchAgain = (): void => setSearches(searches + 1);
 
   return (
     <div class="board channels">
@@ -59,11 +61,21 @@ export function Channels({ client, view: asked }: Props): JSX.Element {
               view={view}
             />
           ))}
-          {channels && <Lookups view={view} hasChannel={channel !== undefined} />}
+          {channels && (
+            <Lookups view={view} hasChannel={channel !== undefined} onAgain={searchAgain} />
+          )}
         </div>
         {channel && <Answers client={client} channel={channel} view={view} onChange={onChange} />}
       </div>
-      {event && <EventTrace key={event} client={client} view={view} />}
+      {event && (
+        <EventTrace
+          key={event}
+          client={client}
+          view={view}
+          attempt={searches}
+          onAgain={searchAgain}
+        />
+      )}
       {!event && product && channel && (
         <Why
           key={JSON.stringify([channel.name, channel.tenantId, pickup, product])}

@@ -19,16 +19,21 @@ interface Props {
   view: View;
 }
 
+interface TraceProps extends Props {
+  /** Each new number searches afresh. */
+  attempt: number;
+  onAgain(): void;
+}
+
 /** What became of an event. Its searches are costly, so they are repeated only when asked. */
-export function EventTrace({ client, view }: Props): JSX.Element {
-  const [attempt, setAttempt] = useState(0);
+export function EventTrace({ client, view, attempt, onAgain }: TraceProps): JSX.Element {
   return (
     <Panel label="Event" title={view.event} subtitle="What became of this event">
       <Changes key={`${attempt} ${view.eventProduct}`} client={client} view={view} />
       <Letters key={attempt} client={client} view={view} />
       <p class="quiet">
         An event that was older than the stored figure, or repeated it, is in neither place.{" "}
-        <button type="button" class="link" onClick={() => setAttempt(attempt + 1)}>
+        <button type="button" class="link" onClick={onAgain}>
           Search again
         </button>
       </p>
@@ -59,8 +64,8 @@ function Changes({ client, view }: Props): JSX.Element {
     <section class="event-changes" aria-label="Changes">
       <h3>Accepted changes</h3>
       <ul class="rows">
-        {changes.map((change) => (
-          <Change key={change.availability.id} change={change} view={view} />
+        {changes.map((change, index) => (
+          <Change key={index} change={change} view={view} />
         ))}
       </ul>
       <Notice>{failure && `The search did not finish. ${failure.message}`}</Notice>

@@ -2,8 +2,15 @@ import type { JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { navigate, type View } from "../../address.js";
 
+interface Props {
+  view: View;
+  hasChannel: boolean;
+  /** Told where the event that is on show is asked for again, since it may have come meanwhile. */
+  onAgain(): void;
+}
+
 /** Where support starts, with an id from a shopper or from a producer. */
-export function Lookups({ view, hasChannel }: { view: View; hasChannel: boolean }): JSX.Element {
+export function Lookups({ view, hasChannel, onAgain }: Props): JSX.Element {
   const { channel } = view;
   return (
     <section class="card lookups" aria-label="Look up an id">
@@ -20,7 +27,9 @@ export function Lookups({ view, hasChannel }: { view: View; hasChannel: boolean 
         label="Event id"
         action="Find"
         value={view.event}
-        onSubmit={(event) => navigate({ event, eventProduct: "", product: "" })}
+        onSubmit={(event) =>
+          event === view.event ? onAgain() : navigate({ event, eventProduct: "", product: "" })
+        }
       />
     </section>
   );

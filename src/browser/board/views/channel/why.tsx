@@ -4,7 +4,7 @@ import { useEffect, useState } from "preact/hooks";
 import { linkTo, type View } from "../../address.js";
 import { formatQuantity } from "../../format.js";
 import { useExplanation } from "../../queries/channel-explanation.js";
-import type { Channel, Explanation } from "../../queries/channel-operations.js";
+import type { Channel, Explanation, RecordFigure } from "../../queries/channel-operations.js";
 import { MAX_PAGE_ITEMS } from "../../queries/paging.js";
 import { Age } from "../age.js";
 import { Notice } from "../notice.js";
@@ -54,10 +54,10 @@ export function Why({ client, channel, view, changes }: Props): JSX.Element {
       {data && (
         <section class="verdict" aria-busy={failure !== undefined}>
           <p class="figure" data-level={data.level}>
-            <b>{LEVELS[data.level]}</b> <Amount answer={data} channel={channel} />
+            <b>{LEVELS[data.level]}</b> <Amount answer={data} cap={data.maxQuantity} />
           </p>
           <p class="reason">{data.message}</p>
-          {channel.stale && (
+          {data.stale && (
             <p class="caution">
               The channel's events have stopped, so shoppers get this answer marked as stale.
             </p>
@@ -72,7 +72,7 @@ export function Why({ client, channel, view, changes }: Props): JSX.Element {
               <li key={variant.productId}>
                 <a href={linkTo({ ...view, product: variant.productId })}>{variant.productId}</a>
                 <span class="quiet">
-                  <Amount answer={variant} channel={channel} /> <Level of={variant.level} />
+                  <Amount answer={variant} cap={data.maxQuantity} /> <Level of={variant.level} />
                 </span>
               </li>
             ))}
@@ -105,13 +105,13 @@ function Records({ explanation, onMore }: RecordsProps): JSX.Element {
       </h3>
       <small>Whether each counts, or else the first reason why not.</small>
       <ul class="rows">
-        {records.map(({ status, availability: record }) => (
+        {records.map(({ status, countedQuantity, availability: record }) => (
           <li key={record.id} class={status === "COUNTED" ? "counted" : undefined}>
             <RecordLink record={record} />
             <span>
               <span class="status">{STATUSES[status] ?? status}</span>
               <small>
-                {describeFigure(record)}, computed <Age of={record.computeTs} />
+                {describeCounted(record, countedQuantity)}, computed <Age of={record.computeTs} />
               </small>
             </span>
           </li>
@@ -130,4 +130,10 @@ function Records({ explanation, onMore }: RecordsProps): JSX.Element {
       )}
     </section>
   );
+}
+
+/** Only a channel with keepExpired counts a record that has no figure of its own. */
+function describeCounted(record: RecordFigure, quantity: number | null): string {
+  if (record.known || quantity === null) return describeFigure(record);
+  return `${formatQuantity(quantity)} kept from a window that has ended`;
 }
