@@ -10,8 +10,8 @@ import { usePolled } from "../../queries/polling.js";
 import { Age, useNow } from "../age.js";
 import { Notice } from "../notice.js";
 import { Letter } from "../operations/letter.js";
+import { Panel } from "../panel.js";
 import { IdForm } from "./lookups.js";
-import { Panel } from "./panel.js";
 import { describeFigure, RecordLink } from "./record-link.js";
 
 interface Props {

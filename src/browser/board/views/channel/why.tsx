@@ -8,9 +8,9 @@ import type { Channel, Explanation, RecordFigure } from "../../queries/channel-o
 import { MAX_PAGE_ITEMS } from "../../queries/paging.js";
 import { Age } from "../age.js";
 import { Notice } from "../notice.js";
+import { Panel } from "../panel.js";
 import { Waiting } from "../waiting.js";
 import { Amount, describePlace, LEVELS, Level } from "./answer.js";
-import { Panel } from "./panel.js";
 import { describeFigure, RecordLink } from "./record-link.js";
 
 const FIRST_RECORDS = 50;

@@ -1,11 +1,11 @@
 import type { ComponentChildren, JSX } from "preact";
 import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
-import { navigate } from "../../address.js";
-import { focusList } from "../stock/table-keys.js";
+import { navigate } from "../address.js";
+import { focusList } from "./stock/table-keys.js";
 
 interface Props {
   label: string;
-  title: string;
+  title: ComponentChildren;
   subtitle: string;
   children: ComponentChildren;
 }
@@ -19,9 +19,9 @@ export function Panel({ label, title, subtitle, children }: Props): JSX.Element 
       if (opener.current?.matches(".lookups *")) opener.current.focus();
       else focusList();
     }
-    navigate({ product: "", event: "", eventProduct: "" });
+    navigate({ cell: null, product: "", event: "", eventProduct: "" });
   };
-  // Another store or channel opens it anew, and the control that chose that keeps the keyboard.
+  // A search box or a choice of store keeps the keyboard when a link, Back or a choice opens it.
   useLayoutEffect(() => {
     if (document.activeElement?.matches(".cell, .lookups *, body")) {
       panel.current?.focus({ preventScroll: true });
@@ -30,6 +30,7 @@ export function Panel({ label, title, subtitle, children }: Props): JSX.Element 
   useEffect(() => {
     const onKey = (event: KeyboardEvent): void => {
       if (event.key !== "Escape") return;
+      // It would also empty a search box.
       event.preventDefault();
       close();
     };
