@@ -124,7 +124,7 @@ describeBoth("dead letters and status", (newDatabase) => {
     const [cut] = await list(expected[3].cause);
     expect(cut.replayable).toBe(false);
     expect((await service.query(REPLAY, { ids: [cut.id] })).results).toEqual([
-      { outcome: "INVALID", reason: expect.stringContaining("not kept whole") },
+      { outcome: "INVALID", code: null, reason: expect.stringContaining("not kept whole") },
     ]);
   });
 
