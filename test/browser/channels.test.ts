@@ -94,6 +94,11 @@ describeBrowser("the board's channels", () => {
 
   test("any id is explained, by keyboard too, and a cell says what shoppers see", async () => {
     const page = await open({}, PHONE);
+    await expectTexts(page, ".overview h2").toEqual([
+      "Why does the site say that?",
+      "web",
+      "outlet",
+    ]);
     await submit(page, "Product id", "<img src=x>");
     await expectTexts(page, VERDICT).toEqual(["Unknown", expect.stringContaining("<img src=x>")]);
     await page.keyboard.press("Escape");
@@ -168,7 +173,7 @@ describeBrowser("the board's channels", () => {
     }
   });
 
-  test("an explanation follows the config: a kept figure, a lower cap, and a store that goes", async () => {
+  test("an explanation follows the config: a kept figure, a lower cap, a lost store, a bad edit", async () => {
     const web = { ...channels.web, keepExpired: true };
     const CONFIG_FILE = writeConfig({ web }, { "stores.csv": storesFile("LEEDS", "YORK") });
     const service = await newService({ CONFIG_FILE });
@@ -191,6 +196,12 @@ describeBrowser("the board's channels", () => {
     await expectTexts(page, `${shown}, .records, .notice`).toEqual(
       range(2).map(() => 'This channel has no store "LEEDS".'),
     );
+
+    await service.reconfigure({ channels: { web: { maxQuantity: "many" } } });
+    await refocus(page);
+    await expectTexts(page, ".channels-main > .notice").toEqual([
+      expect.stringContaining("was not loaded"),
+    ]);
   });
 
   test("long lists have pages, and an unfinished channel says so", async () => {

@@ -88,7 +88,11 @@ function Page({ apiKey, attempt, onKey }: Props): JSX.Element {
     }
     if (inOperations) return <Operations client={client} view={view} admin={admin} work={work} />;
     if (!anyProduct.data) return <Notice>{anyProduct.failure?.message}</Notice>;
-    if (view.tab === "channels") return <Channels client={client} view={view} />;
+    if (view.tab === "channels") {
+      return (
+        <Channels client={client} view={view} isConfigRefused={Boolean(status?.configError)} />
+      );
+    }
     if (isEmpty && !view.cell) return <Welcome needsKey={apiKey !== "" || notAdmin} />;
     const List = view.tab === "store" ? Store : Products;
     return (

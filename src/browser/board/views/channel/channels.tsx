@@ -19,14 +19,18 @@ import { Lookups } from "./lookups.js";
 import { Why } from "./why.js";
 
 const CATCHING_UP_MS = 2_000;
+const CONFIG_REFUSED =
+  "The config file's last edit was not loaded, so these channels are as they were before it. Operations says why.";
 
 interface Props {
   client: Client | undefined;
   view: View;
+  /** Only an admin is told. */
+  isConfigRefused: boolean;
 }
 
 /** What shoppers are told, and why. */
-export function Channels({ client, view: asked }: Props): JSX.Element {
+export function Channels({ client, view: asked, isConfigRefused }: Props): JSX.Element {
   const { data: channels, failure, refresh } = usePolled(client, readChannels, {});
   const problems = usePolled(client, readProblems, {});
   const channel = channels?.find(({ name }) => !asked.channel || name === asked.channel);
@@ -51,8 +55,12 @@ export function Channels({ client, view: asked }: Props): JSX.Element {
       <div class="channels-main">
         <Notice>{(failure ?? problems.failure)?.message}</Notice>
         <Notice>{channels && !channel && describeMissing(asked.channel)}</Notice>
+        <Notice>{isConfigRefused && CONFIG_REFUSED}</Notice>
         {!channels && !failure && <Waiting client={client} />}
         <div class="overview">
+          {channels && (
+            <Lookups view={view} hasChannel={channel !== undefined} onAgain={searchAgain} />
+          )}
           {channels?.map((one) => (
             <ChannelCard
               key={one.name}
@@ -61,9 +69,6 @@ export function Channels({ client, view: asked }: Props): JSX.Element {
               view={view}
             />
           ))}
-          {channels && (
-            <Lookups view={view} hasChannel={channel !== undefined} onAgain={searchAgain} />
-          )}
         </div>
         {channel && <Answers client={client} channel={channel} view={view} onChange={onChange} />}
       </div>
