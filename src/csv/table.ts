@@ -108,17 +108,16 @@ export class TableReader<Column extends string> {
   private findHeader(hasEnded: boolean): Header<Column> | null {
     const { input } = this;
     for (; input.line <= HEADER_LINES; input.skip(1)) {
-      let isWhole = true;
       for (const delimiter of DELIMITERS) {
         const row = input.peek(delimiter);
-        isWhole &&= row !== null;
+        // The delimiters keep their order, however the bytes arrive.
+        if (!row && !hasEnded) return null;
         if (!row) continue;
         const header = { ...row, delimiter, columns: row.cells.map(this.columnOf) };
         const missing = this.missingFrom(header).length;
         if (missing === 0) return this.accept(header);
         if (missing < this.missingFrom(this.nearestHeader).length) this.nearestHeader = header;
       }
-      if (!isWhole && !hasEnded) return null;
     }
     const { nearestHeader } = this;
     const missing = this.missingFrom(nearestHeader);

@@ -208,3 +208,11 @@ test("an open quote is not parsed again for each chunk of a long line after it",
   expect(peek.mock.calls.length).toBeLessThan(20);
   peek.mockRestore();
 });
+
+test.each([1, 65_536])(
+  "a header that two delimiters fit is read alike in chunks of %i",
+  async (size) => {
+    const content = `${HEADER.replaceAll(",", ";")};x,"a\nb",${HEADER}\n,,MUG,LEEDS,1\n`;
+    expect(await rows(content, undefined, size)).toEqual([["MUG", "LEEDS", 1]]);
+  },
+);

@@ -50,6 +50,7 @@ export const properties = {
   "any bytes give the same rows, however they are cut": [
     fc.tuple(start, soup(TOKENS), chunkSizes),
     ([header, text, sizes]) => checkChunking(Buffer.from(header + text, "latin1"), sizes),
+    [["", 'id;count,"\0id,note,count\n"A,b,1\n', [1]]],
   ],
   "so do long runs": [
     fc.tuple(start, runs(TOKENS), chunkSizes),
