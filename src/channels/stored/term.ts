@@ -14,6 +14,7 @@ import type { Marks } from "../../store/answers/find-work.js";
 import type { ChannelLease } from "../../store/answers/lease.js";
 import type { ReaderContext } from "../record-timelines.js";
 import { TimelineReader } from "../timeline-reader.js";
+import { BurstDetector } from "./burst.js";
 import { keyOf } from "./channel-key.js";
 import { type Batch, LOOKUPS_IN_A_BATCH, Planner } from "./planner.js";
 
@@ -27,8 +28,8 @@ export interface TermContext extends ReaderContext {
 /** In the order in which each gets a batch of every round, so that none holds up the others. */
 const KINDS = ["changes", "variants", "clock", "rework"] as const;
 
-/** While the log grows faster than this, the follower gives way: it works for a tenth of the time. */
-const BURST = { changesPerSecond: 3_000, restFactor: 9 };
+/** During a burst of changes the follower gives way: it works for a tenth of the time. */
+const REST_FACTOR = 9;
 
 /** Keeps a channel's stored answers right, for as long as one lease lasts. */
 export class Term {
@@ -39,7 +40,6 @@ export class Term {
   private nowMs = 0;
   private added = 0;
   private analyzeAt = ROWS_WORTH_ANALYZING;
-  private lastSeen = { position: Number.POSITIVE_INFINITY, at: 0 };
 
   constructor(
     private readonly channel: Channel,
@@ -54,16 +54,18 @@ export class Term {
   /** Ends when the lease is lost or the service stops. */
   async run(): Promise<void> {
     const { turns, now, pollMs } = this.context;
+    const bursts = new BurstDetector(pollMs);
     let [restUntil, wokenAt] = [0, performance.now()];
     while (!this.signal.aborted) {
       const marks = await this.planner.finder.marks(momentAt(now()));
       if (!marks) return;
       let hasMore = false;
-      if (!this.isBurst(marks) || performance.now() >= restUntil) {
+      const isBurst = bursts.isBurst(marks.logHead.position, performance.now());
+      if (!isBurst || performance.now() >= restUntil) {
         await turns.run(async () => {
           const started = performance.now();
           hasMore = await this.round(marks);
-          restUntil = performance.now() + (performance.now() - started) * BURST.restFactor;
+          restUntil = performance.now() + (performance.now() - started) * REST_FACTOR;
         });
       }
       if (hasMore) continue;
@@ -71,13 +73,6 @@ export class Term {
       await pause(Math.max(0, wokenAt + pollMs - performance.now()), this.signal);
       wokenAt = performance.now();
     }
-  }
-
-  private isBurst({ logHead: { position } }: Marks): boolean {
-    const before = this.lastSeen;
-    this.lastSeen = { position, at: performance.now() };
-    const seconds = Math.max(this.lastSeen.at - before.at, this.context.pollMs) / 1000;
-    return position - before.position > BURST.changesPerSecond * seconds;
   }
 
   /** Returns whether there is more to do at once. */

@@ -1,5 +1,5 @@
 /**
- * A row of `availability` keeps the steps that availability/figure.ts gave for its record, so SQL
+ * A row of `availability` keeps the steps that domain/figure.ts gave for its record, so SQL
  * only looks a figure up. A row that an earlier release wrote has none, and that file is asked.
  */
 import { type FigureStep, figureAt } from "../../domain/figure.js";
