@@ -19,7 +19,7 @@ import { soak } from "./workloads/soak.ts";
 import { heavyVisitor } from "./workloads/storefront/heavy-visitor.ts";
 import { buildShop } from "./workloads/storefront/shop.ts";
 import { webhookLatency } from "./workloads/storefront/stored-answers.ts";
-import { storefront } from "./workloads/storefront/storefront.ts";
+import { ingestRateAlone, storefront } from "./workloads/storefront/storefront.ts";
 import { crowd, idleSubscribers, latency, sockets } from "./workloads/subscribers.ts";
 import { tenantIngest, tenantReads } from "./workloads/tenants.ts";
 import { webhook } from "./workloads/webhook.ts";
@@ -28,7 +28,6 @@ type Workload = (run: Run) => Promise<Result[]>;
 
 const THIS_CHECKOUT = join(import.meta.dirname, "..");
 
-/** These let all the servers take turns round by round, the one of --beside among them. */
 const AGAINST_PEERS: Record<string, Workload> = {
   "one-record": oneRecord,
   "one-product": oneProduct,
@@ -37,6 +36,9 @@ const AGAINST_PEERS: Record<string, Workload> = {
   batch,
   "fan-out": fanOut,
 };
+
+/** These let all the servers take turns round by round, the one of --beside among them. */
+const TAKING_TURNS = new Set([...Object.values(AGAINST_PEERS), storefront, ingestRateAlone]);
 const USUAL: Record<string, Workload> = {
   ...AGAINST_PEERS,
   file,
@@ -68,6 +70,7 @@ const ONLY_WHEN_NAMED: Record<string, Workload> = {
   export: exportRecords,
   soak,
   crowd,
+  "storefront:ingest": ingestRateAlone,
   "storefront:webhook": async (run) => webhookLatency(run, await buildShop(run)),
   "overload:filters:snapshots": snapshots,
   "overload:filters:scans": scans,
@@ -97,7 +100,7 @@ async function main(cleanup: Cleanup): Promise<void> {
       const { beside } = options;
       const own = await workload(run);
       await run.cleanup.run();
-      if (!beside || name in AGAINST_PEERS || workload === storefront) results.push(...own);
+      if (!beside || TAKING_TURNS.has(workload)) results.push(...own);
       else results.push(...pair(own, await workload({ ...run, checkout: beside }), beside));
     } catch (error) {
       if (interrupted) break;

@@ -70,6 +70,10 @@ export async function storefront(run: Run): Promise<Result[]> {
   return results;
 }
 
+export async function ingestRateAlone(run: Run): Promise<Result[]> {
+  return ingestRate(run, await buildShop(run), await startOther(run));
+}
+
 async function startOther(run: Run): Promise<Other | null> {
   const { beside: checkout } = run.options;
   if (!checkout) return null;

@@ -5,6 +5,7 @@ import { draw } from "../../data/events.ts";
 import { buildRequest, type Connection, onConnections, repeatFor } from "../../load/connection.ts";
 import { BATCH } from "../../load/writes.ts";
 import type { Entrant } from "../../rounds.ts";
+import { query } from "../../servers/postgres.ts";
 import { ask, type Server } from "../../servers/server.ts";
 import { SUM_STEP } from "./questions.ts";
 import { idOf, KEY, nodeId, quantityAt, type Shop, SUMMED, stockEvent } from "./shop.ts";
@@ -47,6 +48,8 @@ export async function whileUpdating<T>(
 /** Events at any node of any summed product, as fast as they are taken. */
 export function flooding(name: string, shop: Shop, server: Server): Entrant {
   const measure = async (seconds: number): Promise<number> => {
+    // A page's first change after a checkpoint costs the most, so every round starts at one.
+    await query(shop.databaseUrl, "CHECKPOINT");
     const rate = await repeatFor(seconds, server.port, BATCH.connections, async (connection) => {
       await send(shop, server, connection, BATCH.events, SUMMED.locations);
     });
